@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mono_depth_ros.errors import InputError
+from mono_depth_ros.files import replacing
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -152,11 +153,9 @@ def write_report(
     The JSON opens with `format` and `kind`, and is strict: NaN and Inf become null.
     """
     numbers = json.dumps(_plain({"format": FORMAT, "kind": kind, **metrics}), indent=1)
-    folder.mkdir(parents=True, exist_ok=True)
     for name, text in ((METRICS, numbers + "\n"), (REPORT, page(title, blocks))):
-        partial = folder / f".{name}.partial"
-        partial.write_text(text, encoding="utf-8", errors="replace")
-        partial.replace(folder / name)
+        with replacing(folder / name) as file:
+            file.write(text.encode(errors="replace"))
     return folder / REPORT
 
 

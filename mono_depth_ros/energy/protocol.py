@@ -13,9 +13,10 @@ from mono_depth_ros.energy import workload
 from mono_depth_ros.energy.link import Recorder
 from mono_depth_ros.energy.operations import mflops
 from mono_depth_ros.energy.results import Result
-from mono_depth_ros.energy.study import Plan, Study, replacing
+from mono_depth_ros.energy.study import Plan, Study
 from mono_depth_ros.energy.trace import Trace, read_trace
 from mono_depth_ros.errors import InputError
+from mono_depth_ros.files import replacing
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.power.meter import MIN_COVERAGE

@@ -2,16 +2,16 @@
 
 import json
 import math
-import os
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 from mono_depth_ros.energy.results import Result
 from mono_depth_ros.errors import InputError
+from mono_depth_ros.files import replacing
 
 FORMAT = 1
 PLAN = "run.json"
@@ -98,18 +98,6 @@ class Study:
                     Result(model, **numbers, trace=path.with_suffix(".csv"), phases=spans)
                 )
         return results
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[BinaryIO]:
-    """Write a file that, after a power cut, is either whole or absent."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(path.name + ".partial")
-    with partial.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
 
 
 def _write_json(path: Path, fields: dict[str, Any]) -> None:
