@@ -8,6 +8,7 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from mono_depth_ros.cli.models import all_shipped
+from mono_depth_ros.energy.operations import mflops
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception import catalog, timing
 from mono_depth_ros.perception.interpreter import open_cpu
@@ -93,19 +94,19 @@ def _paper_table(threads: int, seconds: float) -> str:
 
     _PAPER_FOLDER.mkdir(parents=True, exist_ok=True)
     networks = study.export_table6(_PAPER_FOLDER)
-    jobs = {row.number: open_cpu(path, threads)[0].invoke for row, path, _, _ in networks}
+    jobs = {row.number: open_cpu(path, threads)[0].invoke for row, path, _ in networks}
     times = timing.median_times(jobs, seconds)
     headings = "M parameters", "MFLOPs", "ms", f"x {REFERENCE}", "paper MFLOPs", "paper fps"
     rows = [
         (
             f"{row.number:2d} {study.name_of(row.shape)}",
             f"{parameters / 1e6:.2f}",
-            f"{flops / 1e6:.0f}",
+            f"{mflops(path):.0f}",
             f"{times[row.number] * 1e3:.2f}",
             f"{times[row.number] / times[_REFERENCE_ROW]:.2f}",
             f"{row.mflops:g}",
             f"{row.fps:g}",
         )
-        for row, _, parameters, flops in networks
+        for row, path, parameters in networks
     ]
     return text_table(("row of Table 6", *headings), rows)

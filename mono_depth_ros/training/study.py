@@ -6,8 +6,6 @@ recipes/table6.csv holds figures from Papa et al. 2023, doi:10.3390/s23042223 (C
 import dataclasses
 from pathlib import Path
 
-import torch
-from torch.utils.flop_counter import FlopCounterMode
 from tqdm import tqdm
 
 from mono_depth_ros.tables import read_table
@@ -84,20 +82,18 @@ def table6() -> list[PaperRow]:
     ]
 
 
-def cost(network: DepthNetwork, size: tuple[int, int]) -> tuple[int, int]:
-    """Return the parameters and the FLOPs, one to a multiply-add, of the exported part."""
-    with torch.no_grad(), FlopCounterMode(display=False) as counter:
-        network.decoder(network.encoder(torch.zeros(1, 3, *size)))
+def parameters(network: DepthNetwork) -> int:
+    """Return the number of weights in the exported part."""
     weights = [*network.encoder.parameters(), *network.decoder.parameters()]
-    return sum(weight.numel() for weight in weights), counter.get_total_flops() // 2
+    return sum(weight.numel() for weight in weights)
 
 
-def export_table6(folder: Path) -> list[tuple[PaperRow, Path, int, int]]:
-    """Export each row with random weights, unless `folder` has it; add its parameters and FLOPs."""
+def export_table6(folder: Path) -> list[tuple[PaperRow, Path, int]]:
+    """Export each row with random weights, unless `folder` has it; add its parameters."""
     rows = []
     for row in tqdm(table6(), "Table 6"):
         network, path = DepthNetwork(row.shape).eval(), folder / f"{name_of(row.shape)}.tflite"
         if not path.exists():
             export_float(network, Recipe(row.shape), path)
-        rows.append((row, path, *cost(network, row.shape.input)))
+        rows.append((row, path, parameters(network)))
     return rows

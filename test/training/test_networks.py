@@ -25,7 +25,7 @@ def test_skips_are_the_papers(encoder, skips):
 def test_parameter_counts(encoder, millions):
     """S75's is the paper's. NASNet-Mobile has 4.2 M without its classifier, and 0.8 M decode."""
     network = DepthNetwork(Architecture(encoder, pretrained=False)).eval()
-    assert study.cost(network, (96, 128))[0] / 1e6 == pytest.approx(millions, rel=0.05)
+    assert study.parameters(network) / 1e6 == pytest.approx(millions, rel=0.05)
 
 
 def test_the_comparisons_have_an_equal_budget():
