@@ -14,6 +14,7 @@ WATER = "+water"  # after a source's name, it puts that source under simulated w
 DIVE_DISTANCE = 2.0  # metres; the median of the rendered dives
 ASPECTS = (None, 4 / 3, 16 / 9, 1.0, 0.7)  # None keeps the source's
 ASPECT_SHARES = (0.5, 0.25, 0.19, 0.04, 0.02)
+WIDEST_ZOOM, WIDEST_TANGENT = 0.5, 1.8  # the tangent is of half of 122 degrees
 LUMA = np.array([0.299, 0.587, 0.114])
 
 
@@ -37,14 +38,21 @@ def _warp(image: np.ndarray, to_source: np.ndarray, size: Size, kind: int, edge:
     return cv2.warpPerspective(image, matrix, size[::-1], flags=flags, borderMode=edge)
 
 
-def look(sample: Sample, rng: np.random.Generator, size: Size, depth_size: Size) -> View:
-    """Turn and zoom a virtual camera inside the sample's field of view."""
+def look(
+    sample: Sample, rng: np.random.Generator, size: Size, depth_size: Size, widened: bool = False
+) -> View:
+    """Turn and zoom a virtual camera inside the sample's field of view.
+
+    A `widened` camera sees past the picture's edges, where it finds a reflection with no depth.
+    """
     rows, columns = sample.rgb.shape[:2]
     source = np.array([columns, rows]) / (2 * sample.fx)  # tangents of the half angles
     half, turn = source, np.zeros(3)
-    if rng.random() > 0.2:
+    if rng.random() > 0.2 or widened:
         aspect = ASPECTS[rng.choice(len(ASPECTS), p=ASPECT_SHARES)] or columns / rows
         zoom = (1.7 if rows > size[0] else 1.35) ** (rng.random() ** 1.5)
+        if widened:
+            zoom = max(WIDEST_ZOOM ** rng.random(), source[0] / WIDEST_TANGENT)
         half = np.array([aspect, 1]) * min(source[0] / aspect, source[1]) / zoom
         yaw, pitch = (np.arctan(source) - np.arctan(half) + 0.02) * rng.uniform(-1, 1, 2)
         turn = np.array([pitch, yaw, rng.normal(0, 0.04 if rng.random() < 0.9 else 0.15)])
@@ -64,6 +72,10 @@ def look(sample: Sample, rng: np.random.Generator, size: Size, depth_size: Size)
     inverse = _warp(1 / sample.depth, to_source, depth_size, kind, cv2.BORDER_REFLECT)
     across, down = (np.linspace(1 / n - 1, 1 - 1 / n, n) for n in depth_size[::-1])
     along_z = to_source[2, 0] * across + to_source[2, 1] * down[:, None] + to_source[2, 2]
+    if widened:
+        inside = np.ones_like(sample.depth)
+        inside = _warp(inside, to_source, depth_size, cv2.INTER_NEAREST, cv2.BORDER_CONSTANT)
+        inverse[inside == 0] = np.nan
     with np.errstate(divide="ignore"):
         depth = 1 / (inverse * along_z * lens_gain(*0.5 / half))
     return View(rgb, depth.astype(np.float32), to_source)
@@ -97,17 +109,18 @@ def random_view(
     size: Size,
     depth_size: Size,
     restored_share: float = 0.0,
+    widened: bool = False,
 ) -> View:
     """Return one augmented view of a sample of `source`."""
     if source.endswith(WATER):
-        view = look(sample, rng, size, size)
+        view = look(sample, rng, size, size, widened)
         # Shrink the scene to a dive's distances, or real rock would always read as a far cliff.
         if (known := np.isfinite(view.depth)).any():
             view.depth *= DIVE_DISTANCE * np.exp(rng.normal(0, 0.4)) / np.median(view.depth[known])
         view.rgb, depth = rendering.submerge(view.rgb, view.depth, rng)
         view.depth = cv2.resize(depth, depth_size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
     else:
-        view = look(sample, rng, size, depth_size)
+        view = look(sample, rng, size, depth_size, widened)
     if rng.random() < restored_share:
         view.rgb = Restorer().restore(view.rgb)
     view.rgb = recolour(view.rgb, rng)

@@ -10,12 +10,13 @@ import timm
 import torch
 from tqdm import tqdm
 
+from mono_depth_ros.files import replacing
 from mono_depth_ros.training.hardware import fast_type
+from mono_depth_ros.training.transformer import PATCH, TAPS, tapped
 
 BACKBONE = "vit_base_patch14_dinov2.lvd142m"
 GRID = (10, 13)
-SIZE = (14 * GRID[0], 14 * GRID[1])
-TAPS = (5, 8, 11)
+SIZE = (PATCH * GRID[0], PATCH * GRID[1])
 WIDTH = 768 * len(TAPS)
 SHARD = 256
 
@@ -41,15 +42,7 @@ def encode(pictures: Sequence[np.ndarray], device: torch.device) -> np.ndarray:
     pixels = (np.stack(resized) - [123.7, 116.3, 103.5]) / [58.4, 57.1, 57.4]
     tokens = []
     for batch in torch.from_numpy(pixels).permute(0, 3, 1, 2).split(8):
-        layers = backbone(device).forward_intermediates(
-            batch.to(device, fast_type(device)),
-            indices=TAPS,
-            norm=True,
-            return_prefix_tokens=True,
-            output_fmt="NLC",
-            intermediates_only=True,
-        )
-        tokens.append(torch.cat([torch.cat(layer[::-1], 1) for layer in layers], 2))
+        tokens.append(tapped(backbone(device), batch.to(device, fast_type(device))))
     return torch.cat(tokens).half().cpu().numpy()
 
 
@@ -57,13 +50,11 @@ def cached_tokens(
     pictures: Sequence[np.ndarray], folder: Path, device: torch.device
 ) -> list[np.ndarray]:
     """Return each picture's tokens, mapped from disk. An interrupted run keeps its shards."""
-    folder.mkdir(parents=True, exist_ok=True)
     tokens: list[np.ndarray] = []
     for start in tqdm(range(0, len(pictures), SHARD), desc=f"features of {folder.name}"):
         shard = folder / f"{start:06d}.npy"
         if not shard.exists():
-            partial = shard.with_suffix(".partial.npy")
-            np.save(partial, encode(pictures[start : start + SHARD], device))
-            partial.replace(shard)
+            with replacing(shard) as file:
+                np.save(file, encode(pictures[start : start + SHARD], device))
         tokens.extend(np.load(shard, mmap_mode="r"))
     return tokens

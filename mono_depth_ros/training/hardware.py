@@ -3,11 +3,14 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import timedelta
 from functools import cache, partial
 
 import torch
 from torch import Tensor, distributed, nn
+
+_alone = ContextVar("alone", default=False)
 
 
 @contextmanager
@@ -20,7 +23,7 @@ def joined() -> Iterator[torch.device]:
     if "WORLD_SIZE" in os.environ:
         distributed.init_process_group(
             "nccl" if device.type == "cuda" else "gloo",
-            timeout=timedelta(hours=2),  # labelling the photos takes that long on a slow CPU
+            timeout=timedelta(hours=8),  # labelling the photos takes that long on a slow CPU
         )
     try:
         yield device
@@ -29,19 +32,28 @@ def joined() -> Iterator[torch.device]:
             distributed.destroy_process_group()
 
 
+def together() -> bool:
+    """Return whether this process trains in step with others."""
+    return distributed.is_initialized() and not _alone.get()
+
+
 def rank() -> int:
     """Return this process's number. Number 0 writes the run's files."""
-    return distributed.get_rank() if distributed.is_initialized() else 0
+    return distributed.get_rank() if together() else 0
 
 
 @contextmanager
 def first_process_first() -> Iterator[None]:
-    """Let one process on each machine fill the cache before the others read it."""
+    """Let one process on each machine fill the cache, alone, before the others read it."""
     waits = int(os.environ.get("LOCAL_RANK", 0)) > 0
-    if distributed.is_initialized() and waits:
+    if together() and waits:
         distributed.barrier()
-    yield
-    if distributed.is_initialized() and not waits:
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
+    if together() and not waits:
         distributed.barrier()
 
 

@@ -33,7 +33,7 @@ def depth_loss(maps: Tensor, depth: Tensor, scale_weight: Tensor) -> Tensor:
         # The likelihood of a Laplace law is highest where exp(map 1) is the mean relative error.
         relative = error.detach().expm1().abs().clamp(max=2)
         spread = maps[:, 1].clamp(min=-5)
-        loss = loss + 0.06 * _mean(relative * (-spread).exp() + spread + 2, known)
+        loss = loss + 0.12 * _mean(relative * (-spread).exp() + spread + 2, known)
         void = F.binary_cross_entropy_with_logits(
             VOID_GAIN * maps[:, 2], depth.isposinf() * 0.998 + 0.001, reduction="none"
         )
@@ -44,12 +44,7 @@ def depth_loss(maps: Tensor, depth: Tensor, scale_weight: Tensor) -> Tensor:
     return loss.mean()
 
 
-def hint_loss(guess: Tensor, hints: Tensor, to_source: Tensor) -> Tensor:
-    """Compare a student's features with the teacher's, moved into the student's view."""
-    identity = torch.eye(2, 3, device=guess.device).expand(len(guess), 2, 3)
-    grid = F.pad(F.affine_grid(identity, list(guess.shape), align_corners=False), (0, 1), value=1)
-    moved = torch.einsum("nij,nhwj->nhwi", to_source, grid)
-    target = F.grid_sample(
-        hints, moved[..., :2] / moved[..., 2:], padding_mode="reflection", align_corners=False
-    )
-    return (1 - F.cosine_similarity(guess, target)).mean()
+def hint_loss(guess: Tensor, hints: Tensor) -> Tensor:
+    """Compare a student's features with the teacher's, where those are not zero."""
+    hinted = hints.any(1)
+    return ((1 - F.cosine_similarity(guess, hints)) * hinted).sum() / hinted.sum().clamp(min=1)

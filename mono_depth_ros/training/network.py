@@ -9,9 +9,12 @@ from torch import Tensor, nn
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.training.decoders import PAPER_BLOCKS, LightDecoder, PaperDecoder
 from mono_depth_ros.training.encoders import Encoder
+from mono_depth_ros.training.transformer import TokenDecoder, TokenEncoder
 
 MEAN, STD = 114.0, 58.0
-HINT_CHANNELS = 64
+HINT_CHANNELS, HINT_STRIDE = 64, 16
+# Each decoder, with the ratios of input to output that it can give.
+DECODERS = {"light": (2,), "tokens": (4,), **dict.fromkeys(PAPER_BLOCKS, (1, 2, 4))}
 
 
 def normalised(rgb: np.ndarray, device: torch.device) -> Tensor:
@@ -31,15 +34,14 @@ class Architecture:
     pretrained: bool = True
 
     def __post_init__(self) -> None:
-        if self.decoder not in (*PAPER_BLOCKS, "light"):
-            raise InputError(
-                f"Unknown decoder {self.decoder!r}. Use light or one of {', '.join(PAPER_BLOCKS)}."
-            )
+        if self.decoder not in DECODERS:
+            raise InputError(f"Unknown decoder {self.decoder!r}. Use one of {', '.join(DECODERS)}.")
+        if (self.encoder == "dinov2") != (self.decoder == "tokens"):
+            raise InputError("Encoder dinov2 and decoder tokens only work together. Set both.")
         if any(side % 32 or side <= 0 for side in self.input):
             raise InputError(f"The input is {self.input}; make both sides multiples of 32.")
         allowed = [
-            (self.input[0] // shrink, self.input[1] // shrink)
-            for shrink in ((2,) if self.decoder == "light" else (1, 2, 4))
+            (self.input[0] // shrink, self.input[1] // shrink) for shrink in DECODERS[self.decoder]
         ]
         if self.output not in allowed:
             raise InputError(f"The output is {self.output}; choose one of {allowed}.")
@@ -47,7 +49,21 @@ class Architecture:
     @property
     def maps(self) -> int:
         """Log depth alone, as in the paper, or with log relative error and the void score."""
-        return 3 if self.decoder == "light" else 1
+        return 1 if self.decoder in PAPER_BLOCKS else 3
+
+
+def _parts(
+    shape: Architecture,
+) -> tuple[Encoder | TokenEncoder, LightDecoder | PaperDecoder | TokenDecoder]:
+    if shape.decoder == "tokens":
+        tokens = TokenEncoder(shape.input, shape.pretrained)
+        return tokens, TokenDecoder(tokens.width, tokens.grid)
+    encoder = Encoder(shape.encoder, shape.pretrained, stage_ends=shape.decoder == "light")
+    channels, rows = encoder.channels, shape.input[0] // 32
+    if shape.decoder == "light":
+        return encoder, LightDecoder(channels, rows * shape.input[1] // 32, shape.maps)
+    blocks = (shape.output[0] // rows).bit_length() - 1
+    return encoder, PaperDecoder(shape.decoder, channels, shape.width, blocks, shape.maps)
 
 
 class DepthNetwork(nn.Module):
@@ -55,15 +71,7 @@ class DepthNetwork(nn.Module):
 
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        light = shape.decoder == "light"
-        self.encoder = Encoder(shape.encoder, shape.pretrained, stage_ends=light)
-        channels, rows = self.encoder.channels, shape.input[0] // 32
-        self.decoder: LightDecoder | PaperDecoder
-        if light:
-            self.decoder = LightDecoder(channels, rows * shape.input[1] // 32, shape.maps)
-        else:
-            blocks = (shape.output[0] // rows).bit_length() - 1
-            self.decoder = PaperDecoder(shape.decoder, channels, shape.width, blocks, shape.maps)
+        self.encoder, self.decoder = _parts(shape)
         self.hint = nn.Conv2d(self.decoder.hint_channels, HINT_CHANNELS, 1)
         with torch.no_grad():  # start near a constant 2.7 m, 14 % error and no void
             self.decoder.head.weight.mul_(0.1)

@@ -7,6 +7,8 @@ from torch import Tensor, nn
 
 from mono_depth_ros.training.hardware import fast_type
 
+TRANSFORMER_PACE = 0.04  # of the learning rate
+
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
     """Push all singular values toward 1 by Newton-Schulz steps (Jordan et al. 2024)."""
@@ -44,16 +46,23 @@ class Optimiser:
 
     def __init__(self, network: nn.Module, rate: float, steps: int, weight_decay: float) -> None:
         self._rate, self._steps = rate, steps
-        matrices, rest = [], []
+        matrices, rest, transformer = [], [], []
         for name, weight in network.named_parameters():
-            if weight.requires_grad and weight.ndim > 1 and min(weight.shape[:2]) >= 16:
+            if not weight.requires_grad:
+                continue
+            if name.startswith("encoder.vit."):  # too large for Muon, and easily spoilt
+                transformer.append(weight)
+            elif weight.ndim > 1 and min(weight.shape[:2]) >= 16:
                 # 0.2 matches AdamW's steps. Pretrained weights differ tenfold in size between
                 # encoders, so they move in proportion to it, and gently.
                 size = 2.5 * weight.std().item() if name.startswith("encoder.") else 0.2
                 matrices.append({"params": [weight], "size": size})
-            elif weight.requires_grad:
+            else:
                 rest.append(weight)
         self.parts = [Muon(matrices, weight_decay), torch.optim.AdamW(rest, weight_decay=0)]
+        if transformer:
+            group = {"params": transformer, "pace": TRANSFORMER_PACE}
+            self.parts.append(torch.optim.AdamW([group], weight_decay=0, fused=True))
 
     def step(self, loss: Tensor, step: int) -> None:
         """Take step number `step`, counted from 0."""
@@ -62,6 +71,6 @@ class Optimiser:
         loss.backward()
         for part in self.parts:
             for group in part.param_groups:
-                group["lr"] = self._rate * share
+                group["lr"] = self._rate * share * group.get("pace", 1)
             part.step()
             part.zero_grad()

@@ -28,6 +28,8 @@ class Recipe:
     seed: int = 0
     start: str = ""
     restored_share: float = 0.0
+    spliced_share: float = 0.0
+    widened_share: float = 0.0
     exports: dict[str, str] = field(default_factory=lambda: {"model": "float32"})
     facts: dict[str, Any] = field(default_factory=dict)
     format: int = FORMAT
@@ -36,8 +38,9 @@ class Recipe:
         counts = [self.steps, *self.batch.values()]
         if not all(type(count) is int and count > 0 for count in counts) or sum(counts[1:]) < 2:
             raise InputError("`steps` and `batch` take whole numbers above 0; a batch needs 2")
-        if not (0 < self.learning_rate < 1 and 0 <= self.restored_share <= 1 and self.seed >= 0):
-            raise InputError("keep `learning_rate` and `restored_share` in 0..1 and `seed` from 0")
+        shares = (self.restored_share, self.spliced_share, self.widened_share)
+        if not (0 < self.learning_rate < 1 and self.seed >= 0 and all(0 <= s <= 1 for s in shares)):
+            raise InputError("keep `learning_rate` and the shares in 0..1, and `seed` from 0")
         if not self.exports or not set(self.exports.values()) <= set(PRECISIONS):
             raise InputError(f"`exports` maps each file's name to one of {', '.join(PRECISIONS)}")
         if self.format != FORMAT:

@@ -5,43 +5,25 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional as F
+from torch import Tensor
 from tqdm import tqdm
 
-from mono_depth_ros.training.decoders import conv
 from mono_depth_ros.training.features import GRID, WIDTH
 from mono_depth_ros.training.hardware import fast_type, half_precision
 from mono_depth_ros.training.losses import depth_loss
 from mono_depth_ros.training.network import HINT_CHANNELS, normalised
 from mono_depth_ros.training.optimiser import Optimiser
+from mono_depth_ros.training.transformer import TokenDecoder
 
 LABEL_SIZE = (48, 64)
 BATCH = 16
-UNSURE = 0.25  # a void score this near zero gives no label
 
 
-class Teacher(nn.Module):
-    """Tokens give the layout; the picture itself places the edges."""
+class Teacher(TokenDecoder):
+    """Learns and answers from cached tokens."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self.patches = nn.Linear(WIDTH, 128)
-        self.whole = nn.Linear(WIDTH, 128)
-        self.position = nn.Parameter(torch.zeros(1, GRID[0] * GRID[1], 128))
-        self.attend = nn.TransformerEncoderLayer(128, 4, 256, 0, batch_first=True, norm_first=True)
-        self.coarse = nn.Sequential(conv(128, 128, 3), nn.ReLU(), nn.Conv2d(128, 4 * 32, 1))
-        self.middle = nn.Sequential(conv(32, 32, 3), nn.ReLU(), nn.Conv2d(32, 16, 1))
-        self.edges = conv(3, 16, 3)
-        self.fine = nn.Sequential(nn.ReLU(), conv(16, 16, 3), nn.ReLU(), nn.Conv2d(16, 3, 1))
-
-    def forward(self, tokens: Tensor, pictures: Tensor) -> Tensor:
-        if self.training:  # drop whole feature channels
-            tokens = tokens * F.dropout(torch.ones_like(tokens[:, :1]), 0.15)
-        x = self.attend(self.patches(tokens[:, 1:]) + self.whole(tokens[:, :1]) + self.position)
-        x = F.pixel_shuffle(self.coarse(x.unflatten(1, GRID).permute(0, 3, 1, 2)), 2)
-        x = F.interpolate(self.middle(x), LABEL_SIZE, mode="bilinear")
-        return self.fine(x + self.edges(pictures)).float()
+        super().__init__(WIDTH, GRID)
 
     def maps(self, tokens: Sequence[np.ndarray], pictures: Sequence[np.ndarray]) -> Tensor:
         """Run on a batch of cached tokens and their RGB pictures."""
@@ -50,8 +32,9 @@ class Teacher(nn.Module):
             cv2.resize(rgb, LABEL_SIZE[::-1], interpolation=cv2.INTER_AREA) for rgb in pictures
         ]
         pixels = normalised(np.stack(small), device)
+        stack = torch.from_numpy(np.stack(tokens)).to(device, fast_type(device))
         with half_precision(device):
-            return self(torch.from_numpy(np.stack(tokens)).to(device, fast_type(device)), pixels)
+            return self((stack, pixels))[0].float()
 
     def learn(
         self,
@@ -70,16 +53,12 @@ class Teacher(nn.Module):
             optimiser.step(depth_loss(maps, depth, maps.new_full((BATCH,), 0.6)), step)
 
     @torch.inference_mode()
-    def label(self, tokens: Sequence[np.ndarray], pictures: Sequence[np.ndarray]) -> np.ndarray:
-        """Return depth maps, with +Inf where there is no surface."""
+    def answer(self, tokens: Sequence[np.ndarray], pictures: Sequence[np.ndarray]) -> np.ndarray:
+        """Return the maps of any number of pictures."""
         self.eval()
-        labels = []
-        for start in tqdm(range(0, len(tokens), BATCH), desc="labels"):
-            maps = self.maps(tokens[start : start + BATCH], pictures[start : start + BATCH])
-            depth = torch.where(maps[:, 2] > 0, torch.inf, maps[:, 0].exp())
-            depth[maps[:, 2].abs() < UNSURE] = torch.nan
-            labels.append(depth.half().cpu())
-        return torch.cat(labels).numpy()
+        batches = [slice(start, start + BATCH) for start in range(0, len(tokens), BATCH)]
+        maps = [self.maps(tokens[part], pictures[part]).cpu() for part in tqdm(batches, "labels")]
+        return torch.cat(maps).numpy()
 
 
 def hints(tokens: Sequence[np.ndarray]) -> np.ndarray:

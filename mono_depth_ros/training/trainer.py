@@ -14,9 +14,10 @@ from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
 from mono_depth_ros.errors import InputError
+from mono_depth_ros.files import replacing
 from mono_depth_ros.training import pictures, validation
 from mono_depth_ros.training.batches import Sources, draw_batch
-from mono_depth_ros.training.hardware import avoid_slow_kernels, half_precision, rank
+from mono_depth_ros.training.hardware import avoid_slow_kernels, half_precision, rank, together
 from mono_depth_ros.training.losses import depth_loss, hint_loss
 from mono_depth_ros.training.network import DepthNetwork
 from mono_depth_ros.training.optimiser import Optimiser
@@ -57,7 +58,7 @@ class Run:
         """Learn up to the last step, or pause at `until`. Return whether weights were written."""
         self._check_same_data(sources)
         model: torch.nn.Module = self.network
-        if distributed.is_initialized():
+        if together():
             self._check_same_step()
             model = DistributedDataParallel(model, find_unused_parameters=True)
         last, saved, losses = int(min(self.recipe.steps, until)), time.monotonic(), []
@@ -70,11 +71,7 @@ class Run:
             losses.append(loss.item())
             if not math.isfinite(losses[-1]):
                 raise InputError(f"The loss diverged at step {step}. Lower `learning_rate`")
-            # Without hints the term is zero, but every weight still gets a gradient.
-            hint = guess[:0].sum()
-            if batch.hinted:
-                hint = hint_loss(guess[batch.hinted], batch.hints, batch.to_source)
-            self._optimiser.step(loss + HINT_WEIGHT * hint, step)
+            self._optimiser.step(loss + HINT_WEIGHT * hint_loss(guess, batch.hints), step)
             bar.set_postfix_str(f"loss {np.mean(losses[-50:]):.3f}", refresh=False)
             self.step = step + 1
             due = time.monotonic() - saved > SAVE_SECONDS or self.step in (last, last // 10)
@@ -128,9 +125,8 @@ class Run:
             "network": self.network.state_dict(),
             "optimiser": [part.state_dict() for part in self._optimiser.parts],
         }
-        partial = self.folder / f"{CHECKPOINT}.partial"
-        torch.save(state, partial)
-        partial.replace(self.folder / CHECKPOINT)
+        with replacing(self.folder / CHECKPOINT) as file:
+            torch.save(state, file)
 
     def _resume(self, state: dict) -> None:
         earlier = parse_recipe(state["recipe"], self.folder / CHECKPOINT)

@@ -7,14 +7,16 @@ import cv2
 import numpy as np
 import pytest
 import torch
+from bag_builder import Builder
 from safetensors.torch import load_file
 
 from mono_depth_ros.cli.main import main
+from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.catalog import MODELS
 from mono_depth_ros.perception.edgetpu_compile import unmapped_ops
 from mono_depth_ros.perception.model import Model
 from mono_depth_ros.rendering import render_dive, render_flight
-from mono_depth_ros.training import corpus, export, features, finetune
+from mono_depth_ros.training import export, finetune
 from mono_depth_ros.training.weights import load_weights
 
 
@@ -100,28 +102,22 @@ def test_fine_tuning_cuts_the_error_on_held_out_frames(data, tmp_path, capsys):
     assert Model(tmp_path / "terrestrial_tuned.tflite").facts.uncertainty_channel == 1
 
 
+def test_fine_tuning_reads_a_bag_in_order_and_holds_out_its_end(make_picture, tmp_path):
+    bag, camera = Builder(), Camera.from_fov(64, 48, 90)
+    for index in range(20):
+        bag.image("/camera/image_raw", index / 10, make_picture(64, 48, index))
+        bag.info("/camera/camera_info", index / 10, camera)
+        bag.image("/truth/image", index / 10, np.full((48, 64), 1 + index, np.float32))
+    choices = {"split": "", "truth_topic": "/truth/image"}
+    own, held_out = finetune.read_and_split([bag.write(tmp_path / "bag")], choices)
+    assert [np.nanmedian(sample.depth) for sample in own] == pytest.approx(range(1, 16))
+    assert [np.nanmedian(sample.depth) for sample in held_out] == pytest.approx(range(17, 21))
+    assert own[0].fx == pytest.approx(32)
+    np.testing.assert_array_equal(own[3].rgb, make_picture(64, 48, 3))
+
+
 def test_sparse_truth_is_not_lost_by_shrinking():
     truth = np.zeros((480, 640), np.float32)
     truth[101, 333] = 4
     small = finetune.shrunk_truth(truth)
     assert small[10, 33] == pytest.approx(4) and np.isnan(small).sum() == small.size - 1
-
-
-def test_a_teacher_labels_photos_once_and_never_reads_the_test_split(data, tmp_path, monkeypatch):
-    def encode(pictures, device):
-        """Stands in for the 350 MB backbone: each patch's token repeats its colour."""
-        colours = np.stack([cv2.resize(p, features.GRID[::-1]).reshape(-1, 3) for p in pictures])
-        tokens = np.concatenate([colours.mean(1, keepdims=True), colours], 1) / 64 - 2
-        return np.tile(tokens, features.WIDTH // 3).astype(np.float16)
-
-    monkeypatch.setattr(features, "encode", encode)
-    monkeypatch.setitem(corpus.TEACHERS, "photos_indoor", ({"nyu": 32}, 30, 0.6))
-    monkeypatch.setitem(corpus.VIEWS, "nyu", 32)
-    first = corpus.Corpus(data, tmp_path, torch.device("cpu"))
-    photo = first.training("photos_indoor")[0]
-    assert len(first.training("nyu")) + len(first.validation("nyu")) == 28
-    assert photo.gain == pytest.approx(1) and photo.hint.shape == (64, *features.GRID)
-    assert 0.3 < np.nanmedian(photo.depth[-8:]) < 16
-    monkeypatch.setattr(corpus, "Teacher", None)
-    again = corpus.Corpus(data, tmp_path, torch.device("cpu")).training("photos_indoor")[0]
-    np.testing.assert_array_equal(again.depth, photo.depth)

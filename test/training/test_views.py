@@ -3,7 +3,9 @@ import pytest
 import torch
 
 from mono_depth_ros.training.augment import look, random_view
+from mono_depth_ros.training.batches import draw_batch
 from mono_depth_ros.training.losses import depth_loss, hint_loss
+from mono_depth_ros.training.recipe import Recipe
 from mono_depth_ros.training.samples import Sample, lens_gain
 
 FX = 300.0
@@ -16,16 +18,30 @@ def wall(hint=None):
     return Sample(rgb, np.full((96, 128), 3, np.float32), FX, hint=hint)
 
 
+@pytest.mark.parametrize("widened", [False, True])
 @pytest.mark.parametrize("seed", range(20))
-def test_a_turned_and_zoomed_view_keeps_the_distance_to_every_point(seed):
-    view = look(wall(), np.random.default_rng(seed), (96, 128), (96, 128))
+def test_a_turned_and_zoomed_view_keeps_the_distance_to_every_point(seed, widened):
+    view = look(wall(), np.random.default_rng(seed), (96, 128), (96, 128), widened)
     # The view's focal lengths follow from the lengths of the homography's columns.
     half = np.linalg.norm(np.diag([128 / FX, 96 / FX, 1]) @ view.to_source, axis=0)[:2]
-    row, column = 30, 90
+    row, column = (46, 66) if widened else (30, 90)
     ray = np.array([(column - 63.5) / 64 * half[0], (row - 47.5) / 48 * half[1], 1])
     distance = view.depth[row, column] * lens_gain(*0.5 / half) * np.linalg.norm(ray)
     u, v, _ = view.rgb[row, column]
     assert distance == pytest.approx(3 * np.linalg.norm([u - 127.5, v - 95.5, FX]) / FX, rel=3e-3)
+
+
+def test_a_widened_view_has_no_depth_past_the_pictures_edge():
+    known = []
+    for seed in range(20):
+        view = look(wall(), np.random.default_rng(seed), (96, 128), (48, 64), widened=True)
+        rows, columns = np.mgrid[:48, :64]
+        ray = np.dstack([(columns - 31.5) / 32, (rows - 23.5) / 24, rows * 0 + 1])
+        ray = ray @ view.to_source.T
+        reach = np.abs(ray[..., :2] / ray[..., 2:]).max(2)
+        assert np.isnan(view.depth[reach > 1.02]).all() and (view.depth[reach < 0.98] > 0).all()
+        known.append(np.isfinite(view.depth).mean())
+    assert 0.2 < min(known) < 0.45
 
 
 def test_sky_and_holes_survive_a_view():
@@ -65,7 +81,37 @@ def test_the_uncertainty_map_is_best_at_the_true_relative_error():
     assert loss(0.2) < min(loss(0.17), loss(0.23))
 
 
-def test_hints_follow_a_mirrored_view():
-    hints, mirror = torch.randn(1, 4, 6, 8), torch.diag(torch.tensor([-1.0, 1, 1]))[None]
-    assert hint_loss(hints.flip(3), hints, mirror) == pytest.approx(0, abs=1e-5)
-    assert hint_loss(hints, hints, mirror) > 0.5
+def batch_of(samples, step=0, **shares):
+    recipe = Recipe(batch={"own": 16}, **shares)
+    return draw_batch(recipe, {"own": samples}, step, torch.device("cpu"))
+
+
+def test_hints_follow_the_view():
+    """The first hint holds each cell's column, as the picture's red does."""
+    hint = np.ones((64, 10, 13), np.float16)
+    hint[0] = np.arange(13)
+    batch = batch_of([wall(hint)])
+    hint_rises = batch.hints[:, 0, 3, 5] > batch.hints[:, 0, 3, 2]
+    red_rises = batch.rgb[:, 48:64, 80:96].mean((1, 2, 3)) > batch.rgb[:, 48:64, 32:48].mean(
+        (1, 2, 3)
+    )
+    assert hint_rises.tolist() == red_rises.tolist() and 0 < red_rises.sum() < 16
+
+
+def test_the_hint_loss_leaves_out_pictures_without_hints():
+    hints = torch.randn(2, 64, 6, 8)
+    guess, hints[1] = hints.clone(), 0
+    assert hint_loss(guess, hints) == pytest.approx(0, abs=1e-5)
+    assert hint_loss(-guess, hints) == pytest.approx(2, abs=1e-5)
+    assert hint_loss(guess, 0 * hints) == 0
+
+
+@pytest.mark.parametrize("step", range(5))
+def test_splicing_moves_picture_depth_and_hints_together(step):
+    dark = Sample(np.full((96, 128, 3), 10, np.uint8), np.full((48, 64), 1, np.float32), 100)
+    bright = Sample(dark.rgb + 220, dark.depth * 20, 100, hint=np.ones((64, 10, 13), np.float16))
+    batch = batch_of([dark, bright], step, spliced_share=1.0)
+    far = batch.depth[:, 24].numpy() > 5
+    assert (far[:, 0] != far[:, -1]).any()
+    np.testing.assert_array_equal(batch.rgb[:, 48, 2:-2:2].mean(2) > 100, far[:, 1:-1])
+    np.testing.assert_array_equal(batch.hints[:, 0, 3].numpy().repeat(8, 1) > 0, far)
