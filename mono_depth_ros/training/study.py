@@ -40,7 +40,7 @@ def comparison_recipes() -> dict[str, Recipe]:
             {"nyu": 16},
             STUDY_STEPS,
             learning_rate=2e-3,
-            exports={name_of(shape): "int8" if shape.encoder == "lmin" else "float32"},
+            exports={name_of(shape): "float32"},
         )
         for shape in shapes
     }

@@ -28,6 +28,7 @@ CHECKPOINT = "checkpoint.pt"
 CALIBRATION = "calibration.npy"
 CALIBRATION_PICTURES = 256
 SAVE_SECONDS = 180
+REVIEWED = 64  # held-out samples of a source, at most, at each save
 HINT_WEIGHT = 0.25
 
 
@@ -104,7 +105,8 @@ class Run:
 
     def _review(self, loss: float, held_out: Sources) -> None:
         scores, strips = {}, []
-        for name, samples in held_out.items():
+        for name, every in held_out.items():
+            samples = every[:: math.ceil(len(every) / REVIEWED)]
             found = validation.answers(self.network, self.recipe.network.input, samples)
             scores[name] = validation.scores(found, samples)
             strips.append(pictures.sample_strip(found, samples))
