@@ -1,4 +1,4 @@
-"""How much a model's depth changes when the scene does not: a longer lens, and brightness."""
+"""How much a model's depth changes when the scene does not: another lens, and brightness."""
 
 import argparse
 import itertools
@@ -13,6 +13,7 @@ from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.reporting import text_table
 
 ZOOM = 1.4
+WIDE_DEGREES = (90, 120)
 
 
 def middle(image):
@@ -20,17 +21,33 @@ def middle(image):
     return np.ascontiguousarray(image[top:-top, left:-left])
 
 
+def widened(pipeline, rgb, fx, degrees):
+    """Return the picture's depth when its mirror images surround it, out to a wider lens."""
+    inside = min(1, rgb.shape[1] / (2 * fx * np.tan(np.radians(degrees / 2))))
+    top, left = (round(side * (1 / inside - 1) / 2) for side in rgb.shape[:2])
+    wide = cv2.copyMakeBorder(rgb, top, top, left, left, cv2.BORDER_REFLECT)
+    depth = pipeline.process(wide, Camera.from_focal(*wide.shape[1::-1], fx)).depth
+    depth = cv2.resize(depth, wide.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    return depth[top : top + rgb.shape[0], left : left + rgb.shape[1]]
+
+
+def log_ratio(depth, reference):
+    with np.errstate(all="ignore"):
+        ratio = np.log(depth / cv2.resize(reference, depth.shape[::-1]))
+    return np.median(ratio[np.isfinite(ratio)])
+
+
 def changes(pipeline, frame):
-    """Return the log ratio through the longer lens, and the mean change under +-10 % light."""
+    """Return the mean change under +-10 % light, then the log ratio through each other lens."""
     rgb = frame.picture.rgb()
     depth, crop = pipeline.process(rgb, frame.camera).depth, middle(rgb)
     zoomed = pipeline.process(crop, Camera.from_focal(*crop.shape[1::-1], frame.camera.fx)).depth
     lit = [cv2.convertScaleAbs(rgb, alpha=gain) for gain in (0.9, 1.1)]
     others = np.stack([pipeline.process(picture, frame.camera).depth for picture in lit])
     with np.errstate(all="ignore"):
-        lens = np.log(zoomed / cv2.resize(middle(depth), zoomed.shape[::-1]))
         light = np.abs(others / depth - 1)
-    return np.median(lens[np.isfinite(lens)]), light[np.isfinite(light)].mean()
+    wide = [log_ratio(widened(pipeline, rgb, frame.camera.fx, d), depth) for d in WIDE_DEGREES]
+    return light[np.isfinite(light)].mean(), log_ratio(zoomed, middle(depth)), *wide
 
 
 def main():
@@ -38,15 +55,17 @@ def main():
     parser.add_argument("source", help="a data set")
     parser.add_argument("--model", action="append", required=True)
     args = parser.parse_args()
-    header = "model", f"{ZOOM}x lens: overall", "median frame is off by", "+-10 % brightness"
+    lenses = [*(f"{degrees} degrees" for degrees in WIDE_DEGREES), f"{ZOOM}x lens: overall"]
+    header = "model", *lenses, "median frame is off by", "+-10 % brightness"
     rows = []
     for model in args.model:
         pipeline = Pipeline(Settings(model=model))
         with open_source(args.source) as source:
             frames = itertools.islice(source.frames(), 1000)
-            lens, light = np.transpose([changes(pipeline, frame) for frame in frames])
-        figures = np.expm1(np.nanmean(lens)), np.nanmedian(abs(np.expm1(lens))), np.nanmean(light)
-        rows.append((model, f"{figures[0]:+.1%}", *(f"{value:.1%}" for value in figures[1:])))
+            light, lens, *wide = np.transpose([changes(pipeline, frame) for frame in frames])
+        overall = [f"{np.expm1(np.nanmean(ratios)):+.1%}" for ratios in (*wide, lens)]
+        spread = np.nanmedian(abs(np.expm1(lens))), np.nanmean(light)
+        rows.append((model, *overall, *(f"{value:.1%}" for value in spread)))
     print(text_table(header, rows))
 
 
