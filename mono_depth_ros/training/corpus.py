@@ -108,8 +108,8 @@ class Corpus:
         if len(made["depth"]) != len(photos):
             raise InputError(f"{folder} changed after it was labelled. Remove {self._cache}.")
         # The teacher answers in the network's units, which are metres at the reference focal.
-        depths, trust = made["depth"].astype(np.float32), TEACHINGS[name].trust
+        labels = made["depth"].astype(np.float32), made["trust"].tolist(), made["hints"]
         return [
             ("", Sample(rgb, depth, REFERENCE_FOCAL * rgb[..., 0].size ** 0.5, trust, hint))
-            for rgb, depth, hint in zip(photos, depths, made["hints"], strict=True)
+            for rgb, depth, trust, hint in zip(photos, *labels, strict=True)
         ]

@@ -22,6 +22,8 @@ from mono_depth_ros.training.validation import Answer, describe, network_maps, s
 from mono_depth_ros.training.weights import RUN_WEIGHTS, load_weights
 
 UNSURE = 0.25  # a void score this near zero gives no label
+DISPUTE = 0.25  # a gap between the teachers' log scales that halves the trust in a label's
+ROOM = 2.5  # metres; the geometric mean of NYU's depths
 VIEWS = {"nyu": 2200}  # how many to cache, where teachers differ in how many they take
 
 
@@ -31,13 +33,14 @@ class Teaching:
 
     views: dict[str, int]  # what the teacher on frozen features learns from, by source
     steps: int
-    trust: float  # the weight of the labels' scale in the student's loss
+    trust: float  # the weight of the labels' scale in the student's loss, where teachers agree
     tuned: str = ""  # the recipe of a second teacher, whose transformer learns too
+    stretch: float = 1.0  # see `stretched`
 
 
 TEACHINGS = {
-    "photos_indoor": Teaching({"nyu": 2200, "nyu_video": 200}, 2400, 0.6, "teacher"),
-    "photos_outdoor": Teaching({"outdoor": 600, "flights": 600, "nyu": 150}, 1200, 0.2, "teacher"),
+    "photos_indoor": Teaching({"nyu": 2200, "nyu_video": 200}, 2400, 0.6, "teacher", 1.15),
+    "photos_outdoor": Teaching({"outdoor": 600, "flights": 600, "nyu": 150}, 1200, 0.6, "teacher"),
     "photos_underwater": Teaching(
         {"dives": 1000, "nyu+water": 300, "outdoor+water": 200}, 1200, 0.15
     ),
@@ -48,6 +51,14 @@ def to_depth(maps: np.ndarray) -> np.ndarray:
     """Turn (N, 3, rows, columns) maps into depth: +Inf for no surface, and NaN where unsure."""
     depth = np.where(maps[:, 2] > 0, np.inf, np.exp(maps[:, 0]))
     return np.where(np.abs(maps[:, 2]) < UNSURE, np.nan, depth)
+
+
+def stretched(log_depth: np.ndarray, factor: float) -> np.ndarray:
+    """Move each picture's scale `factor` times as far from a usual room's, and keep its shape.
+
+    On held-out scenes, teachers and students alike make small rooms too large and halls too small.
+    """
+    return log_depth + (factor - 1) * (log_depth.mean((1, 2), keepdims=True) - np.log(ROOM))
 
 
 class Labeller:
@@ -62,21 +73,30 @@ class Labeller:
         self._split, self._cache, self._device = split, cache, device
 
     def label(self, name: str, photos: list[np.ndarray]) -> Arrays:
-        """Return `depth` in the network's units, and `hints`."""
+        """Return `depth` in the network's units, `trust` in each one's scale, and `hints`."""
         source = next(iter(TEACHINGS[name].views))
         if held := self._split(source)[1][:64]:
-            maps = self._maps(name, f"validation_{source}", [sample.rgb for sample in held])
+            maps, _ = self._maps(name, f"validation_{source}", [sample.rgb for sample in held])
             found = zip(np.exp(maps[:, 0]), held, strict=True)
             answers: list[Answer] = [(depth * sample.gain, None) for depth, sample in found]
             print(f"teachers on held-out {source}: {describe(scores(answers, held))}")
-        depth = to_depth(self._maps(name, name, photos))
-        return {"depth": depth.astype(np.float16), "hints": hints(self._tokens(name, photos))}
+        maps, gap = self._maps(name, name, photos)
+        return {
+            "depth": to_depth(maps).astype(np.float16),
+            "trust": TEACHINGS[name].trust / (1 + (gap / DISPUTE) ** 2),
+            "hints": hints(self._tokens(name, photos)),
+        }
 
-    def _maps(self, name: str, key: str, pictures: list[np.ndarray]) -> np.ndarray:
-        maps = self._frozen(name).answer(self._tokens(key, pictures), pictures)
-        if recipe := TEACHINGS[name].tuned:
-            maps = (maps + self._tuned_maps(recipe, key, pictures)) / 2
-        return maps
+    def _maps(
+        self, name: str, key: str, pictures: list[np.ndarray]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the teachers' mean maps, and the gap between their log scales."""
+        teaching = TEACHINGS[name]
+        first = self._frozen(name).answer(self._tokens(key, pictures), pictures)
+        second = self._tuned_maps(teaching.tuned, key, pictures) if teaching.tuned else first
+        maps = (first + second) / 2
+        maps[:, 0] = stretched(maps[:, 0], teaching.stretch)
+        return maps, np.median(first[:, 0] - second[:, 0], (1, 2))
 
     def _tokens(self, key: str, pictures: list[np.ndarray]) -> list[np.ndarray]:
         return features.cached_tokens(pictures, self._cache / "tokens" / key, self._device)

@@ -47,6 +47,8 @@ def test_a_label_is_the_mean_of_both_teachers_the_right_way_round(
     expected = red_as_log_depth([photo.rgb])[0, 0] + 0.5
     assert np.abs(np.log(photo.depth) - expected).mean() < 0.03
     assert np.abs(expected - expected[:, ::-1]).mean() > 0.08
+    # The teachers' scales are a factor of e apart, which is four times the gap that halves trust.
+    assert photo.scale_weight == pytest.approx(0.6 / 17, rel=0.05)
 
 
 def test_an_unsure_void_gives_no_label():
@@ -57,3 +59,10 @@ def test_an_unsure_void_gives_no_label():
 def test_the_test_split_is_never_read(data, tmp_path):
     corpus = Corpus(data, tmp_path, CPU)
     assert len(corpus.training("nyu")) + len(corpus.validation("nyu")) == 28
+
+
+def test_stretching_moves_scale_away_from_a_usual_room_and_keeps_shape():
+    shape = np.array([[0.5, 2.0]])
+    rooms = labels.ROOM * np.array([0.5, 1, 2])[:, None, None] * shape
+    expected = labels.ROOM * np.array([0.25, 1, 4])[:, None, None] * shape
+    np.testing.assert_allclose(np.exp(labels.stretched(np.log(rooms), 2)), expected)
