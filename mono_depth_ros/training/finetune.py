@@ -124,6 +124,7 @@ def tuning_recipe(start: str) -> Recipe:
         steps=STEPS,
         learning_rate=3e-4,
         start=start,
+        keep_statistics=True,  # those of a few scenes undo what was learnt, and spoil int8
         spliced_share=0.0,  # the aim is to know one scene through one lens
         widened_share=0.0,
         exports={f"{name}_tuned": precision for name, precision in base.exports.items()},

@@ -27,6 +27,7 @@ class Recipe:
     learning_rate: float = 1e-3
     seed: int = 0
     start: str = ""
+    keep_statistics: bool = False
     restored_share: float = 0.0
     spliced_share: float = 0.0
     widened_share: float = 0.0
@@ -41,6 +42,8 @@ class Recipe:
         shares = (self.restored_share, self.spliced_share, self.widened_share)
         if not (0 < self.learning_rate < 1 and self.seed >= 0 and all(0 <= s <= 1 for s in shares)):
             raise InputError("keep `learning_rate` and the shares in 0..1, and `seed` from 0")
+        if self.keep_statistics not in (False, bool(self.start)):
+            raise InputError("`keep_statistics` takes true or false, and true needs a `start`")
         if not self.exports or not set(self.exports.values()) <= set(PRECISIONS):
             raise InputError(f"`exports` maps each file's name to one of {', '.join(PRECISIONS)}")
         if self.format != FORMAT:

@@ -88,6 +88,10 @@ class Run:
         self.network.train()
         if self.recipe.network.pretrained:
             self.network.encoder.freeze_costly()
+        if self.recipe.keep_statistics:
+            for module in self.network.modules():
+                if isinstance(module, torch.nn.BatchNorm2d):
+                    module.eval()
 
     def _check_same_data(self, sources: Sources) -> None:
         data = {

@@ -52,6 +52,7 @@ def test_each_shipped_model_has_its_recipe_and_card(name):
         ("steps: 0", "above 0"),
         ("exports: {a: int4}", "float32"),
         ("format: 2", "upgrade"),
+        ("keep_statistics: true", "needs a `start`"),
         ("facts: {void: sky}", "far or unknown"),
         ("[", "mine.yaml"),
         ("", "mine.yaml"),

@@ -98,7 +98,10 @@ def test_fine_tuning_cuts_the_error_on_held_out_frames(data, tmp_path, capsys):
     before, after = map(
         float, re.findall(r"(?:before|after) .*REL ([\d.]+)", capsys.readouterr().out)
     )
-    assert after < 0.75 * before
+    assert after < 0.5 * before
+    start, tuned = (load_weights(place)[0].state_dict() for place in ("terrestrial", tmp_path))
+    statistics = [name for name in start if "running_" in name]
+    assert statistics and all(start[name].equal(tuned[name]) for name in statistics)
     assert Model(tmp_path / "terrestrial_tuned.tflite").facts.uncertainty_channel == 1
 
 
