@@ -8,6 +8,7 @@ import numpy as np
 
 from mono_depth_ros.evaluation.opening import open_source
 from mono_depth_ros.perception.camera import Camera
+from mono_depth_ros.perception.depth import nearest
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.reporting import text_table
@@ -27,7 +28,7 @@ def widened(pipeline, rgb, fx, degrees):
     top, left = (round(side * (1 / inside - 1) / 2) for side in rgb.shape[:2])
     wide = cv2.copyMakeBorder(rgb, top, top, left, left, cv2.BORDER_REFLECT)
     depth = pipeline.process(wide, Camera.from_focal(*wide.shape[1::-1], fx)).depth
-    depth = cv2.resize(depth, wide.shape[1::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+    depth = nearest(depth, wide.shape[1::-1])
     return depth[top : top + rgb.shape[0], left : left + rgb.shape[1]]
 
 

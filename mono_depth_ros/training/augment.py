@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mono_depth_ros import rendering
+from mono_depth_ros.perception.depth import nearest
 from mono_depth_ros.perception.restoration import Restorer
 from mono_depth_ros.training.samples import Sample, lens_gain
 
@@ -118,7 +119,7 @@ def random_view(
         if (known := np.isfinite(view.depth)).any():
             view.depth *= DIVE_DISTANCE * np.exp(rng.normal(0, 0.4)) / np.median(view.depth[known])
         view.rgb, depth = rendering.submerge(view.rgb, view.depth, rng)
-        view.depth = cv2.resize(depth, depth_size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        view.depth = nearest(depth, depth_size[::-1])
     else:
         view = look(sample, rng, size, depth_size, widened)
     if rng.random() < restored_share:
