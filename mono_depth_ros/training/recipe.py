@@ -42,7 +42,7 @@ class Recipe:
         shares = (self.restored_share, self.spliced_share, self.widened_share)
         if not (0 < self.learning_rate < 1 and self.seed >= 0 and all(0 <= s <= 1 for s in shares)):
             raise InputError("keep `learning_rate` and the shares in 0..1, and `seed` from 0")
-        if self.keep_statistics not in (False, bool(self.start)):
+        if self.keep_statistics not in (False, True) or (self.keep_statistics and not self.start):
             raise InputError("`keep_statistics` takes true or false, and true needs a `start`")
         if not self.exports or not set(self.exports.values()) <= set(PRECISIONS):
             raise InputError(f"`exports` maps each file's name to one of {', '.join(PRECISIONS)}")
