@@ -17,9 +17,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from mono_depth_ros.evaluation.bags.writer import BagWriter
 from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.reporting import text_table
+from mono_depth_ros.sources.bags.writer import BagWriter
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "test/evaluation"))
 from bag_builder import Builder

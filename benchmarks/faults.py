@@ -12,15 +12,16 @@ import time
 from rosgraph_msgs.msg import Clock
 from stream import Rig, Stream, milliseconds, resident_mb
 
-from mono_depth_ros.nodes.messages import to_stamp
+from mono_depth_ros.nodes.support.messages import to_stamp
 from mono_depth_ros.reporting import text_table
 
 SLOW_SECONDS = 10 / 30
 SLOW_NODE = f"""
 import time
-from mono_depth_ros.nodes import depth_main, process
+from mono_depth_ros.nodes import depth_main
+from mono_depth_ros.nodes.support import process
 import signal; signal.pthread_sigmask(signal.SIG_BLOCK, process.STOP_SIGNALS)
-from mono_depth_ros.perception.model import Model
+from mono_depth_ros.perception.inference.model import Model
 invoke = Model.invoke
 Model.invoke = lambda *arguments: time.sleep({SLOW_SECONDS}) or invoke(*arguments)
 raise SystemExit(depth_main.main())

@@ -29,12 +29,12 @@ from mono_depth_ros import sensor_messages
 from mono_depth_ros.cli.predict import read_anchors
 from mono_depth_ros.energy.trace import read_trace
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.nodes import cdr
+from mono_depth_ros.nodes.support import cdr
 from mono_depth_ros.perception import facts
+from mono_depth_ros.perception.imaging.pixels import ENCODINGS, Picture
 from mono_depth_ros.perception.pipeline import Pipeline
-from mono_depth_ros.perception.pixels import ENCODINGS, Picture
 from mono_depth_ros.perception.settings import Settings
-from mono_depth_ros.perception.timing import pattern
+from mono_depth_ros.profiling import pattern
 from mono_depth_ros.reporting import text_table
 
 HANG_SECONDS = 10

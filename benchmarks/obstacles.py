@@ -12,9 +12,9 @@ import numpy as np
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation.opening import open_source
-from mono_depth_ros.perception.obstacles import level_scan
 from mono_depth_ros.perception.pipeline import Pipeline
-from mono_depth_ros.perception.sensors import Sensors
+from mono_depth_ros.perception.products.scan import level_scan
+from mono_depth_ros.perception.scale.readings import Sensors
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.reporting import text_table
 

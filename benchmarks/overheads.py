@@ -14,7 +14,7 @@ from pathlib import Path
 import cv2
 from stream import Rig, Stream, cpu_seconds, resident_mb
 
-from mono_depth_ros.perception.timing import pattern
+from mono_depth_ros.profiling import pattern
 from mono_depth_ros.reporting import text_table
 
 PREDICT = "from mono_depth_ros.cli.main import main; raise SystemExit(main())"

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
+from mono_depth_ros.perception.imaging.pixels import resize
 from mono_depth_ros.perception.pipeline import Pipeline
-from mono_depth_ros.perception.pixels import resize
 from mono_depth_ros.perception.restoration import Restorer
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.rendering import render_dive

@@ -8,8 +8,8 @@ import numpy as np
 
 from mono_depth_ros.evaluation.opening import open_source
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.depth import nearest
 from mono_depth_ros.perception.pipeline import Pipeline
+from mono_depth_ros.perception.products.depth import nearest
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.reporting import text_table
 

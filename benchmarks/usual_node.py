@@ -16,11 +16,11 @@ import numpy as np
 import rclpy
 from sensor_msgs.msg import CameraInfo, Image, PointCloud2, PointField
 
-from mono_depth_ros.nodes import messages
+from mono_depth_ros.nodes.support import messages
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.cloud import back_project
-from mono_depth_ros.perception.interpreter import open_cpu
-from mono_depth_ros.perception.model import Model
+from mono_depth_ros.perception.inference.interpreter import open_cpu
+from mono_depth_ros.perception.inference.model import Model
+from mono_depth_ros.perception.products.cloud import back_project
 
 FIELDS = [
     PointField(name=name, offset=4 * index, datatype=PointField.FLOAT32, count=1)

@@ -6,7 +6,7 @@ import numpy as np
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.sensors import Sensors
+from mono_depth_ros.perception.scale.readings import Sensors
 
 _FLOAT_FIELDS = {7: "f4", 8: "f8"}  # PointField.FLOAT32 and FLOAT64.
 

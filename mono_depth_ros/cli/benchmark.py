@@ -7,11 +7,12 @@ import platform
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+from mono_depth_ros import profiling
 from mono_depth_ros.cli.models import all_shipped
 from mono_depth_ros.energy.operations import mflops
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception import catalog, timing
-from mono_depth_ros.perception.interpreter import open_cpu
+from mono_depth_ros.perception.inference import catalog
+from mono_depth_ros.perception.inference.interpreter import open_cpu
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.reporting import text_table
@@ -53,7 +54,7 @@ def run(args: argparse.Namespace) -> None:
         f"{platform.machine()}, {args.threads} thread(s), {size[0]}x{size[1]}; median wall time\n"
     )
     print(_model_table(pipelines, size, args.seconds))
-    stages = timing.median_times(timing.stage_jobs(pipelines[names[0]], size), args.seconds)
+    stages = profiling.median_times(profiling.stage_jobs(pipelines[names[0]], size), args.seconds)
     print()
     rows = [(stage, f"{seconds * 1e3:.2f}") for stage, seconds in stages.items()]
     print(text_table((f"stage, with {pipelines[names[0]].model.name}", "ms"), rows))
@@ -63,9 +64,9 @@ def _model_table(pipelines: dict[str, Pipeline], size: tuple[int, int], seconds:
     jobs = {
         (name, part): job
         for name, pipeline in pipelines.items()
-        for part, job in timing.model_jobs(pipeline, size).items()
+        for part, job in profiling.model_jobs(pipeline, size).items()
     }
-    times = timing.median_times(jobs, seconds)
+    times = profiling.median_times(jobs, seconds)
     header = "model", "runs on", "network ms", f"x {REFERENCE}", "frame ms", "frames/s", "peak MB"
     rows = []
     for name, pipeline in pipelines.items():
@@ -74,7 +75,7 @@ def _model_table(pipelines: dict[str, Pipeline], size: tuple[int, int], seconds:
         # A fresh process, so that the peak is this model's alone.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as child:
             settings = dataclasses.replace(pipeline.settings, device="cpu")
-            peak = child.submit(timing.peak_memory, settings, size).result()
+            peak = child.submit(profiling.peak_memory, settings, size).result()
         rows.append(
             (
                 pipeline.model.name,
@@ -90,12 +91,12 @@ def _model_table(pipelines: dict[str, Pipeline], size: tuple[int, int], seconds:
 
 
 def _paper_table(threads: int, seconds: float) -> str:
-    from mono_depth_ros.training import study
+    from mono_depth_ros.training.paper import study
 
     _PAPER_FOLDER.mkdir(parents=True, exist_ok=True)
     networks = study.export_table6(_PAPER_FOLDER)
     jobs = {row.number: open_cpu(path, threads)[0].invoke for row, path, _ in networks}
-    times = timing.median_times(jobs, seconds)
+    times = profiling.median_times(jobs, seconds)
     headings = "M parameters", "MFLOPs", "ms", f"x {REFERENCE}", "paper MFLOPs", "paper fps"
     rows = [
         (

@@ -91,9 +91,9 @@ def _run(args: argparse.Namespace) -> None:
     from mono_depth_ros.energy.protocol import Candidate, run_study
     from mono_depth_ros.energy.study import Plan, Study
     from mono_depth_ros.energy.workload import fingerprint
-    from mono_depth_ros.perception.catalog import shipped_models
+    from mono_depth_ros.perception.inference.catalog import shipped_models
     from mono_depth_ros.perception.settings import Settings
-    from mono_depth_ros.perception.sources import list_files
+    from mono_depth_ros.sources.media import list_files
 
     sensor, files = _sensor(args), list_files(args.images)
     if not 1 <= args.repeats <= 1000:

@@ -15,10 +15,10 @@ from mono_depth_ros.evaluation.candidates import SENSORS, Plan
 from mono_depth_ros.evaluation.evaluate import BAG_PIXELS, evaluate
 from mono_depth_ros.evaluation.opening import open_source
 from mono_depth_ros.evaluation.parameters import read_parameters
-from mono_depth_ros.evaluation.source import Selection
 from mono_depth_ros.evaluation.verdict import overview, verdict
 from mono_depth_ros.memory import keep_large_blocks
 from mono_depth_ros.perception.settings import Settings
+from mono_depth_ros.sources.source import Selection
 
 _TOPICS = {
     "image": "the camera",

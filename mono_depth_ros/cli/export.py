@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception.edgetpu_compile import compile_for_edgetpu
+from mono_depth_ros.perception.inference.edgetpu_compile import compile_for_edgetpu
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -22,7 +22,7 @@ def run(args: argparse.Namespace) -> None:
             raise InputError("--edgetpu writes beside the model, where the node looks. Drop --out")
         print(compile_for_edgetpu(args.edgetpu))
         return
-    from mono_depth_ros.training.export import export_run, finished_runs
+    from mono_depth_ros.training.export.files import export_run, finished_runs
 
     for folder in finished_runs(args.run):
         export_run(folder, args.out or args.run)

@@ -3,8 +3,8 @@
 import argparse
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception import catalog
-from mono_depth_ros.perception.model import Model
+from mono_depth_ros.perception.inference import catalog
+from mono_depth_ros.perception.inference.model import Model
 from mono_depth_ros.reporting import text_table
 
 

@@ -12,11 +12,11 @@ import numpy as np
 from tqdm import tqdm
 
 from mono_depth_ros.errors import InputError
+from mono_depth_ros.outputs import OutputFolder
 from mono_depth_ros.perception.frame import DepthFrame
-from mono_depth_ros.perception.outputs import OutputFolder
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.settings import Settings
-from mono_depth_ros.perception.sources import is_video, list_files, read_file
+from mono_depth_ros.sources.media import is_video, list_files, read_file
 from mono_depth_ros.tables import read_table
 
 # Option -> the setting behind it.

@@ -14,9 +14,9 @@ import numpy as np
 from tqdm import tqdm
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception.outputs import OutputFolder
+from mono_depth_ros.outputs import OutputFolder
 from mono_depth_ros.perception.restoration import WORKING_SIZE, Restorer
-from mono_depth_ros.perception.sources import is_video, list_files, read_file
+from mono_depth_ros.sources.media import is_video, list_files, read_file
 
 Frames = Iterator[tuple[float | None, np.ndarray]]  # Stamps, and pictures in OpenCV's BGR.
 

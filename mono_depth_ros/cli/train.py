@@ -13,10 +13,11 @@ import torch
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.memory import keep_large_blocks
 from mono_depth_ros.perception.settings import Settings
-from mono_depth_ros.training import finetune, study
-from mono_depth_ros.training.corpus import Corpus
-from mono_depth_ros.training.encoders import NoWeights
+from mono_depth_ros.training import finetune
+from mono_depth_ros.training.data.corpus import Corpus
 from mono_depth_ros.training.hardware import joined, rank
+from mono_depth_ros.training.networks.encoders import NoWeights
+from mono_depth_ros.training.paper import study
 from mono_depth_ros.training.recipe import Recipe, load_recipe
 from mono_depth_ros.training.trainer import Run
 

@@ -12,10 +12,10 @@ from pathlib import Path
 from mono_depth_ros.demo.outcome import Outcome
 from mono_depth_ros.demo.scenes import MAX_FRAMES, RATE, Scene
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.evaluation.bags.bag_source import BagSource
-from mono_depth_ros.evaluation.bags.writer import BagWriter
-from mono_depth_ros.evaluation.source import Selection
 from mono_depth_ros.nodes.recorder import recording, write_frames
+from mono_depth_ros.sources.bags.bag_source import BagSource
+from mono_depth_ros.sources.bags.writer import BagWriter
+from mono_depth_ros.sources.source import Selection
 
 LARGE_FRAMES = Path(__file__).parents[2] / "config/fastdds_large_frames.xml"
 

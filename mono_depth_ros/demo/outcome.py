@@ -8,8 +8,8 @@ import numpy as np
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation.metrics import Measured, Tally
-from mono_depth_ros.evaluation.source import Frame
 from mono_depth_ros.reporting import new_figure
+from mono_depth_ros.sources.source import Frame
 
 
 class Outcome:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from mono_depth_ros.evaluation.opening import open_source
-from mono_depth_ros.evaluation.source import Frame, Reading
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.pixels import Picture
+from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.rendering import render_dive
+from mono_depth_ros.sources.source import Frame, Reading
 
 RATE = 10.0
 FRAMES = 20

@@ -3,7 +3,7 @@
 import math
 from pathlib import Path
 
-from mono_depth_ros.perception.interpreter import open_cpu
+from mono_depth_ros.perception.inference.interpreter import open_cpu
 
 
 def mflops(path: Path) -> float:

@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception.pixels import Picture
-from mono_depth_ros.perception.sources import read_stills
+from mono_depth_ros.perception.imaging.pixels import Picture
+from mono_depth_ros.sources.media import read_stills
 
 MEMORY_BYTES = 256 * 2**20
 

@@ -10,7 +10,7 @@ from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation import metrics
 from mono_depth_ros.evaluation.metrics import Measured, Tally
 from mono_depth_ros.evaluation.opening import open_source
-from mono_depth_ros.evaluation.source import Source
+from mono_depth_ros.sources.source import Source
 
 _MAP_SIZE = (32, 24)
 _MILLIMETRES = round(metrics.MAX_DEPTH * 1000) + 1

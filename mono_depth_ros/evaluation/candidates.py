@@ -11,11 +11,11 @@ import cv2
 import numpy as np
 
 from mono_depth_ros.evaluation.metrics import Measured
-from mono_depth_ros.evaluation.series import Mean
-from mono_depth_ros.evaluation.source import Frame, Notes
+from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.pipeline import Pipeline
-from mono_depth_ros.perception.pixels import Picture
 from mono_depth_ros.perception.settings import Settings
+from mono_depth_ros.series import Mean
+from mono_depth_ros.sources.source import Frame, Notes
 
 RECORDED, SENSORS = "recorded", "sensors"
 Answer = tuple[np.ndarray, np.ndarray | None]  # Depth, and its expected relative error.

@@ -13,7 +13,7 @@ from mono_depth_ros.evaluation.baseline import baseline_for
 from mono_depth_ros.evaluation.candidates import SENSORS, Plan, Recorded, Rerun, reruns
 from mono_depth_ros.evaluation.metrics import Measured
 from mono_depth_ros.evaluation.scoreboard import Scoreboard
-from mono_depth_ros.evaluation.source import Frame, Source
+from mono_depth_ros.sources.source import Frame, Source
 
 BAG_PIXELS = 80 * 60  # Of a bag's dense truth, so many pixels a frame are scored.
 

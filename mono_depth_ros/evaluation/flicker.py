@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from mono_depth_ros.evaluation.metrics import median
-from mono_depth_ros.evaluation.series import Mean
-from mono_depth_ros.evaluation.source import Frame
-from mono_depth_ros.perception.depth import nearest
+from mono_depth_ros.perception.products.depth import nearest
+from mono_depth_ros.series import Mean
+from mono_depth_ros.sources.source import Frame
 
 _SIZE = (32, 24)
 _MAX_STEP = 1.001  # Seconds. Frames further apart are not neighbours.

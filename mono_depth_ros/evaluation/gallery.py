@@ -7,7 +7,7 @@ from mono_depth_ros import reporting
 from mono_depth_ros.evaluation.metrics import MAX_DEPTH
 from mono_depth_ros.evaluation.scoreboard import Example
 from mono_depth_ros.perception.camera import Size
-from mono_depth_ros.perception.depth import nearest
+from mono_depth_ros.perception.products.depth import nearest
 from mono_depth_ros.perception.restoration import Restorer
 from mono_depth_ros.reporting import Html, tag
 

@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.evaluation.datasets import flsea, nyu, plain, squid
-from mono_depth_ros.evaluation.datasets.dataset import DataSet, list_tree
-from mono_depth_ros.evaluation.source import Frame, Selection, Source, bag_files
-from mono_depth_ros.perception import sources
+from mono_depth_ros.sources import media
+from mono_depth_ros.sources.datasets import flsea, nyu, plain, squid
+from mono_depth_ros.sources.datasets.dataset import DataSet, list_tree
+from mono_depth_ros.sources.source import Frame, Selection, Source, bag_files
 
 
 class Media(Source):
@@ -17,9 +17,9 @@ class Media(Source):
     kind = "pictures"
 
     def frames(self) -> Iterator[Frame]:
-        for path in sources.list_files([self.path]):
+        for path in media.list_files([self.path]):
             try:
-                for still in sources.read_file(path):
+                for still in media.read_file(path):
                     camera = self.assumed_camera(still.picture.size)
                     yield Frame(still.name, still.stamp, still.picture, camera, scene=path.name)
             except InputError as error:
@@ -36,7 +36,7 @@ def open_source(path: str | Path, **choices: Any) -> Source:
     if (path / "index.csv").is_file():
         return DataSet(path, selection, "plain layout", plain.items(path))
     if bag_files(path):
-        from mono_depth_ros.evaluation.bags.bag_source import BagSource
+        from mono_depth_ros.sources.bags.bag_source import BagSource
 
         return BagSource(path, selection)
     files = list_tree(path)
@@ -45,7 +45,7 @@ def open_source(path: str | Path, **choices: Any) -> Source:
             source = DataSet(path, selection, layout.KIND, items)
             source.restores = layout is squid
             return source
-    suffixes = sources.IMAGE_SUFFIXES + sources.VIDEO_SUFFIXES
+    suffixes = media.IMAGE_SUFFIXES + media.VIDEO_SUFFIXES
     if any(file.suffix.lower() in suffixes and path in (file, file.parent) for file in files):
         return Media(path, selection)
     inside = sorted({str(f.parent) for f in files if f.name == "index.csv" or bag_files(f)})

@@ -9,8 +9,8 @@ from mono_depth_ros.evaluation import metrics
 from mono_depth_ros.evaluation.candidates import Answer, Recorded, Rerun
 from mono_depth_ros.evaluation.flicker import Flicker
 from mono_depth_ros.evaluation.metrics import Measured, Tally
-from mono_depth_ros.evaluation.series import Curve, Mean
-from mono_depth_ros.evaluation.source import Frame
+from mono_depth_ros.series import Curve, Mean
+from mono_depth_ros.sources.source import Frame
 
 _SHOWN = 3
 _ALIKE = 1.0  # Frames within so many seconds show the same thing.

@@ -8,9 +8,9 @@ from geometry_msgs.msg import Quaternion, Vector3
 from sensor_msgs.msg import CameraInfo, Image, Imu, PointCloud2, Range
 from std_msgs.msg import Header
 
-from mono_depth_ros.evaluation.source import Frame
-from mono_depth_ros.nodes import messages
-from mono_depth_ros.perception.sensors import Sensors
+from mono_depth_ros.nodes.support import messages
+from mono_depth_ros.perception.scale.readings import Sensors
+from mono_depth_ros.sources.source import Frame
 
 TOPICS = {
     "range": Range,

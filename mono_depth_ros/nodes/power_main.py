@@ -2,7 +2,7 @@
 
 import sys
 
-from mono_depth_ros.nodes.process import run
+from mono_depth_ros.nodes.support.process import run
 
 
 def main() -> int:

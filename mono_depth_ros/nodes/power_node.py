@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import BatteryState
 
-from mono_depth_ros.nodes.diagnostics import (
+from mono_depth_ros.nodes.support.diagnostics import (
     ERROR,
     FRAMES_PROCESSED,
     OK,
@@ -18,7 +18,7 @@ from mono_depth_ros.nodes.diagnostics import (
     Status,
     steady_timer,
 )
-from mono_depth_ros.nodes.parameters import Parameters
+from mono_depth_ros.nodes.support.parameters import Parameters
 from mono_depth_ros.power.integral import longest_step
 from mono_depth_ros.power.meter import Interval, Meter
 from mono_depth_ros.power.probe import Probe

@@ -14,11 +14,12 @@ from rclpy.node import Node
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import PointCloud2
 
-from mono_depth_ros.evaluation.bags.writer import BagWriter
-from mono_depth_ros.evaluation.source import Frame
-from mono_depth_ros.nodes import outputs, playback
-from mono_depth_ros.nodes.messages import DEFAULT_FRAME
-from mono_depth_ros.nodes.meter import latency_key
+from mono_depth_ros.nodes import playback
+from mono_depth_ros.nodes.depth import outputs
+from mono_depth_ros.nodes.depth.meter import latency_key
+from mono_depth_ros.nodes.support.messages import DEFAULT_FRAME
+from mono_depth_ros.sources.bags.writer import BagWriter
+from mono_depth_ros.sources.source import Frame
 
 OUTPUTS = "recording/image/compressed", "recording/camera_info", "depth/image", "depth/camera_info"
 INPUTS = "truth/image", "truth/camera_info", "range", "imu", "anchor_points"

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable
 
-from mono_depth_ros.nodes.depth_settings import NodeSettings
+from mono_depth_ros.nodes.depth.settings import NodeSettings
 from mono_depth_ros.perception.settings import Spec
 
 

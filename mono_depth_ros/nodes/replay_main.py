@@ -1,6 +1,6 @@
 """Entry point of replay_node."""
 
-from mono_depth_ros.nodes.process import run
+from mono_depth_ros.nodes.support.process import run
 
 
 def main() -> int:

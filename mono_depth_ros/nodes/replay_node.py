@@ -11,12 +11,12 @@ from sensor_msgs.msg import Image
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation.opening import open_source
-from mono_depth_ros.evaluation.source import Frame
-from mono_depth_ros.nodes.diagnostics import steady_timer
-from mono_depth_ros.nodes.messages import DEFAULT_FRAME
-from mono_depth_ros.nodes.parameters import Parameters
 from mono_depth_ros.nodes.playback import TOPICS, frame_messages
+from mono_depth_ros.nodes.support.diagnostics import steady_timer
+from mono_depth_ros.nodes.support.messages import DEFAULT_FRAME
+from mono_depth_ros.nodes.support.parameters import Parameters
 from mono_depth_ros.perception.settings import Declared, Settings, setting
+from mono_depth_ros.sources.source import Frame
 
 SENSORS = {"range": "range", "imu": "imu", "points": "anchor_points"}
 STILL_SECONDS = 1.0

@@ -7,13 +7,13 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from mono_depth_ros.perception import depth as rules
-from mono_depth_ros.perception.anchoring import AnchorStatus
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.cloud import back_project, flying_points
-from mono_depth_ros.perception.obstacles import Scan, level_scan
+from mono_depth_ros.perception.geometry.view import View
+from mono_depth_ros.perception.products import depth as rules
+from mono_depth_ros.perception.products.cloud import back_project, flying_points
+from mono_depth_ros.perception.products.scan import Scan, level_scan
+from mono_depth_ros.perception.scale.anchoring import AnchorStatus
 from mono_depth_ros.perception.settings import Settings
-from mono_depth_ros.perception.view import View
 
 _PREVIEW_WIDTH = 320
 

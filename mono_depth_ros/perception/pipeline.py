@@ -7,17 +7,17 @@ import cv2
 import numpy as np
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception import blank
-from mono_depth_ros.perception.anchoring import Anchor, AnchorStatus, expected_error
 from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.frame import DepthFrame
-from mono_depth_ros.perception.model import Model
-from mono_depth_ros.perception.pixels import Picture, resize
+from mono_depth_ros.perception.geometry.view import View, read_mask
+from mono_depth_ros.perception.imaging import health
+from mono_depth_ros.perception.imaging.pixels import Picture, resize
+from mono_depth_ros.perception.inference.model import Model
 from mono_depth_ros.perception.restoration import Restorer
-from mono_depth_ros.perception.sensors import Sensors
+from mono_depth_ros.perception.scale.anchoring import Anchor, AnchorStatus, expected_error
+from mono_depth_ros.perception.scale.readings import Sensors
+from mono_depth_ros.perception.scale.smoothing import Smoother
 from mono_depth_ros.perception.settings import Settings
-from mono_depth_ros.perception.smoothing import Smoother
-from mono_depth_ros.perception.view import View, read_mask
 
 _UNANCHORED = "the model gives relative depth, and no range or anchor point sets its scale"
 _STALE = "no fresh range or anchor point sets the scale"
@@ -82,7 +82,9 @@ class Pipeline:
         picture = _as_picture(picture)
         view = self.view_of(picture, camera)
         seen = rgb = view.rgb(picture, self.model.input_size)
-        warning = blank.blank_reason(rgb, view.blocked(blank.SIZE)) if settings.reject_blank else ""
+        warning = (
+            health.blank_reason(rgb, view.blocked(health.SIZE)) if settings.reject_blank else ""
+        )
         watch.lap("decode")
         result = functools.partial(
             DepthFrame,

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception import restoration_maps as maps
 from mono_depth_ros.perception.camera import Size
-from mono_depth_ros.perception.pixels import Picture
+from mono_depth_ros.perception.imaging import restoration_maps as maps
+from mono_depth_ros.perception.imaging.pixels import Picture
 
 WORKING_SIZE = 128
 _SETTLE_SECONDS = 1.0

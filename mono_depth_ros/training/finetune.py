@@ -12,19 +12,19 @@ from tqdm import tqdm
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation.metrics import score
 from mono_depth_ros.evaluation.opening import open_source
-from mono_depth_ros.evaluation.source import Frame, Source
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.catalog import shipped_models
-from mono_depth_ros.perception.depth import nearest
+from mono_depth_ros.perception.geometry.view import View
+from mono_depth_ros.perception.inference.catalog import shipped_models
 from mono_depth_ros.perception.pipeline import Pipeline
+from mono_depth_ros.perception.products.depth import nearest
 from mono_depth_ros.perception.settings import Settings
-from mono_depth_ros.perception.view import View
-from mono_depth_ros.training.export import export_float, export_run
+from mono_depth_ros.sources.source import Frame, Source
+from mono_depth_ros.training.data.samples import Sample
+from mono_depth_ros.training.export.files import export_float, export_run
 from mono_depth_ros.training.hardware import rank
+from mono_depth_ros.training.networks.weights import load_weights
 from mono_depth_ros.training.recipe import Recipe
-from mono_depth_ros.training.samples import Sample
 from mono_depth_ros.training.validation import describe
-from mono_depth_ros.training.weights import load_weights
 
 MIN_FRAMES, MAX_FRAMES = 10, 4000  # a source; longer ones are thinned evenly
 HELD_OUT, GAP = 0.2, 0.05

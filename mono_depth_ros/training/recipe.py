@@ -9,8 +9,8 @@ import yaml
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.facts import ModelFacts
-from mono_depth_ros.training.network import MEAN, STD, Architecture
-from mono_depth_ros.training.samples import FOCAL_EXPONENT, REFERENCE_FOCAL
+from mono_depth_ros.training.data.samples import FOCAL_EXPONENT, REFERENCE_FOCAL
+from mono_depth_ros.training.networks.network import MEAN, STD, Architecture
 
 FORMAT = 1
 RECIPES = Path(__file__).with_name("recipes")

@@ -15,14 +15,14 @@ from tqdm import tqdm
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.files import replacing
-from mono_depth_ros.training import pictures, validation
-from mono_depth_ros.training.batches import Sources, draw_batch
+from mono_depth_ros.training import progress, validation
+from mono_depth_ros.training.data.batches import Sources, draw_batch
 from mono_depth_ros.training.hardware import avoid_slow_kernels, half_precision, rank, together
 from mono_depth_ros.training.losses import depth_loss, hint_loss
-from mono_depth_ros.training.network import DepthNetwork
+from mono_depth_ros.training.networks.network import DepthNetwork
+from mono_depth_ros.training.networks.weights import RUN_WEIGHTS, load_weights, save_weights
 from mono_depth_ros.training.optimiser import Optimiser
 from mono_depth_ros.training.recipe import Recipe, parse_recipe
-from mono_depth_ros.training.weights import RUN_WEIGHTS, load_weights, save_weights
 
 CHECKPOINT = "checkpoint.pt"
 CALIBRATION = "calibration.npy"
@@ -113,14 +113,14 @@ class Run:
             samples = every[:: math.ceil(len(every) / REVIEWED)]
             found = validation.answers(self.network, self.recipe.network.input, samples)
             scores[name] = validation.scores(found, samples)
-            strips.append(pictures.sample_strip(found, samples))
+            strips.append(progress.sample_strip(found, samples))
             tqdm.write(f"step {self.step}, held-out {name}: {validation.describe(scores[name])}")
         self._training_mode()
         self.history.append({"step": self.step, "loss": loss, "validation": scores})
         (self.folder / "history.json").write_text(json.dumps(self.history, indent=1))
-        pictures.draw_curves(self.history, self.folder / "curves.png")
+        progress.draw_curves(self.history, self.folder / "curves.png")
         if strips:
-            pictures.draw_samples(strips, self.folder / "samples.png")
+            progress.draw_samples(strips, self.folder / "samples.png")
 
     def _save(self) -> None:
         state = {

@@ -4,10 +4,10 @@ import numpy as np
 import torch
 
 from mono_depth_ros.evaluation.metrics import Measured, score
-from mono_depth_ros.perception.pixels import resize
-from mono_depth_ros.training.augment import Size
-from mono_depth_ros.training.network import DepthNetwork, normalised
-from mono_depth_ros.training.samples import Sample
+from mono_depth_ros.perception.imaging.pixels import resize
+from mono_depth_ros.training.data.augment import Size
+from mono_depth_ros.training.data.samples import Sample
+from mono_depth_ros.training.networks.network import DepthNetwork, normalised
 
 Answer = tuple[np.ndarray, np.ndarray | None]  # metres, and expected relative error
 

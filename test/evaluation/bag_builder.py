@@ -5,7 +5,7 @@ import numpy as np
 from rosbags import rosbag1, rosbag2
 from rosbags.typesys import Stores
 
-from mono_depth_ros.evaluation.bags.reader import typestore
+from mono_depth_ros.sources.bags.reader import typestore
 
 START = 1_700_000_000
 OPTICAL = "camera_optical"

@@ -11,10 +11,10 @@ from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.evaluation.bags.reader import Bag
-from mono_depth_ros.evaluation.bags.writer import BagWriter
 from mono_depth_ros.evaluation.opening import open_source
-from mono_depth_ros.evaluation.source import Notes
+from mono_depth_ros.sources.bags.reader import Bag
+from mono_depth_ros.sources.bags.writer import BagWriter
+from mono_depth_ros.sources.source import Notes
 
 KINDS = [
     *(("mcap", how) for how in (None, "storage", "file", "message")),

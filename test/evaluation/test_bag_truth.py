@@ -11,7 +11,7 @@ from rosbags.typesys import Stores
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation.opening import open_source
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.sensors import rotation
+from mono_depth_ros.perception.scale.readings import rotation
 
 CAMERA = Camera.from_fov(64, 48, 60)
 PLANE = np.array([0.3, -0.2, 1.0]) / 3  # Points p of a slanted wall have PLANE . p = 1.

@@ -7,9 +7,9 @@ import pytest
 from scipy.io import savemat
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.evaluation.datasets.plain import read_index
 from mono_depth_ros.evaluation.metrics import score
 from mono_depth_ros.evaluation.opening import open_source
+from mono_depth_ros.sources.datasets.plain import read_index
 
 DEPTH = np.linspace(1, 4, 48 * 64, dtype=np.float32).reshape(48, 64)
 MM = np.rint(DEPTH * 1000).astype(np.uint16)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from bag_builder import BODY_TO_OPTICAL, OPTICAL
 
-from mono_depth_ros.evaluation.series import Curve
 from mono_depth_ros.perception.camera import Camera
+from mono_depth_ros.series import Curve
 
 
 def record(bag, indices, depth=lambda index: 2.0):

@@ -9,7 +9,7 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CompressedImage, Image
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.nodes import cdr
+from mono_depth_ros.nodes.support import cdr
 
 words = st.text("abc/_é", max_size=9)
 sizes = st.integers(0, 2**32 - 1)

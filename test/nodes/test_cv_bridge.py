@@ -7,9 +7,9 @@ from rclpy.serialization import serialize_message
 from ros_rig import Camera, image_message, pixels_of
 from sensor_msgs.msg import CompressedImage, Image
 
-from mono_depth_ros.nodes import cdr
-from mono_depth_ros.nodes.outputs import TOPICS
-from mono_depth_ros.perception.pixels import Picture
+from mono_depth_ros.nodes.depth.outputs import TOPICS
+from mono_depth_ros.nodes.support import cdr
+from mono_depth_ros.perception.imaging.pixels import Picture
 
 try:
     from cv_bridge import CvBridge

@@ -10,7 +10,7 @@ from ros_rig import OK, WARN, Camera, Rig, image_message, pixels_of
 from sensor_msgs.msg import Image, Imu, PointCloud2, Range
 from std_msgs.msg import Header
 
-from mono_depth_ros.nodes import messages
+from mono_depth_ros.nodes.support import messages
 
 POINTS = np.array([[[-1, -1, 5, 0], [1, -1, 5, 0], [-1, 1, 5, 0], [1, 1, 5, 0]]], np.float32)
 

@@ -7,7 +7,7 @@ from rcl_interfaces.srv import DescribeParameters
 from ros_rig import ERROR, Camera, image_message
 from sensor_msgs.msg import Image
 
-from mono_depth_ros.nodes.depth_settings import NodeSettings
+from mono_depth_ros.nodes.depth.settings import NodeSettings
 
 
 def test_the_whole_lifecycle_with_failures_on_the_way(rig, tiny_model, make_picture):

@@ -18,7 +18,7 @@ from ros_rig import (
 )
 from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
 
-from mono_depth_ros.nodes.outputs import TOPICS
+from mono_depth_ros.nodes.depth.outputs import TOPICS
 
 RED = (255, 0, 0)
 

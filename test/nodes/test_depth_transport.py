@@ -10,7 +10,7 @@ from rclpy.qos import qos_profile_sensor_data
 from ros_rig import ERROR, OK, WARN, Camera, compressed_message, image_message, info_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 
-from mono_depth_ros.nodes import transport
+from mono_depth_ros.nodes.support import transport
 
 
 def test_cameras_of_either_reliability_come_and_go(rig, tiny_model, make_picture):

@@ -6,11 +6,11 @@ import pytest
 from ros_rig import pixels_of
 from sensor_msgs.msg import CameraInfo, Image, Imu, PointCloud2, Range
 
-from mono_depth_ros.evaluation.source import Frame, Reading
-from mono_depth_ros.nodes.messages import seconds
+from mono_depth_ros.nodes.support.messages import seconds
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.pixels import Picture
+from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.sensor_messages import cloud_points
+from mono_depth_ros.sources.source import Frame, Reading
 
 
 def test_a_folder_loops_in_order_past_a_corrupt_file(rig, tmp_path, make_picture):
@@ -28,8 +28,8 @@ def test_a_folder_loops_in_order_past_a_corrupt_file(rig, tmp_path, make_picture
 
 def test_a_bag_keeps_its_pace_calibration_truth_and_sensors(rig, tmp_path, make_picture):
     pytest.importorskip("rosbags")
-    from mono_depth_ros.evaluation.bags.writer import BagWriter
     from mono_depth_ros.nodes.recorder import write_frames
+    from mono_depth_ros.sources.bags.writer import BagWriter
 
     def frame(stamp):
         def add(sensors):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from mono_depth_ros.nodes.depth_settings import NodeSettings
+from mono_depth_ros.nodes.depth.settings import NodeSettings
 from mono_depth_ros.nodes.reference import parameter_table
 
 ROOT = Path(__file__).parents[2]
@@ -38,7 +38,7 @@ def test_the_recipe_for_nav2s_manager_asks_for_no_bond():
 
 def test_rviz_shows_topics_that_exist():
     pytest.importorskip("rclpy")
-    from mono_depth_ros.nodes.outputs import TOPICS
+    from mono_depth_ros.nodes.depth.outputs import TOPICS
 
     layout = yaml.safe_load((ROOT / "config/depth.rviz").read_text())
     shown = [item for item in layout["Visualization Manager"]["Displays"] if "Topic" in item]

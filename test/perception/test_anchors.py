@@ -4,12 +4,12 @@ import cv2
 import numpy as np
 import pytest
 
-from mono_depth_ros.perception.anchoring import Anchor
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.correction import correct, sample
 from mono_depth_ros.perception.facts import ModelFacts
 from mono_depth_ros.perception.pipeline import Pipeline
-from mono_depth_ros.perception.sensors import Sensors
+from mono_depth_ros.perception.scale.anchoring import Anchor
+from mono_depth_ros.perception.scale.correction import correct, sample
+from mono_depth_ros.perception.scale.readings import Sensors
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.rendering import render_dive
 

@@ -3,8 +3,13 @@ import numpy as np
 import pytest
 
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.cloud import back_project, flying_points
-from mono_depth_ros.perception.depth import apply_limits, colourise, resize_depth, to_millimetres
+from mono_depth_ros.perception.products.cloud import back_project, flying_points
+from mono_depth_ros.perception.products.depth import (
+    apply_limits,
+    colourise,
+    resize_depth,
+    to_millimetres,
+)
 
 INF, NAN = np.inf, np.nan
 

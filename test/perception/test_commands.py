@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from mono_depth_ros.cli.main import main
-from mono_depth_ros.perception import catalog
-from mono_depth_ros.perception.sources import read_stills
+from mono_depth_ros.perception.inference import catalog
+from mono_depth_ros.sources.media import read_stills
 
 
 @pytest.fixture

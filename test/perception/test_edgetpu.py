@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception import edgetpu, probe
-from mono_depth_ros.perception.catalog import compiled_path
-from mono_depth_ros.perception.edgetpu_compile import compile_for_edgetpu, unmapped_ops
-from mono_depth_ros.perception.interpreter import runtime
-from mono_depth_ros.perception.model import Model
+from mono_depth_ros.perception.inference import edgetpu, probe
+from mono_depth_ros.perception.inference.catalog import compiled_path
+from mono_depth_ros.perception.inference.edgetpu_compile import compile_for_edgetpu, unmapped_ops
+from mono_depth_ros.perception.inference.interpreter import runtime
+from mono_depth_ros.perception.inference.model import Model
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.settings import Settings
 
@@ -32,7 +32,7 @@ def pycoral(tmp_path, monkeypatch):
     def install(body):
         (folder := tmp_path / "pycoral" / "utils").mkdir(parents=True)
         (folder / "edgetpu.py").write_text(
-            "import os, time\nfrom mono_depth_ros.perception.interpreter import runtime\n"
+            "import os, time\nfrom mono_depth_ros.perception.inference.interpreter import runtime\n"
             f"def make_interpreter(path):\n    {body}\n"
         )
         monkeypatch.syspath_prepend(tmp_path)

@@ -8,7 +8,7 @@ import pytest
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.facts import embed_facts, read_facts
-from mono_depth_ros.perception.model import Model
+from mono_depth_ros.perception.inference.model import Model
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.settings import Settings
 

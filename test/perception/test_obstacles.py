@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.obstacles import level_scan
 from mono_depth_ros.perception.pipeline import Pipeline
-from mono_depth_ros.perception.sensors import Sensors
+from mono_depth_ros.perception.products.scan import level_scan
+from mono_depth_ros.perception.scale.readings import Sensors
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.rendering import render_dive
 from mono_depth_ros.rendering.scene import Scene, Surface

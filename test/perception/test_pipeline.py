@@ -6,8 +6,8 @@ import pytest
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.camera import Camera
+from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.pipeline import Pipeline
-from mono_depth_ros.perception.pixels import Picture
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.rendering import render_dive
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception.pixels import ENCODINGS, Picture, resize
+from mono_depth_ros.perception.imaging.pixels import ENCODINGS, Picture, resize
 
 RED = (255, 0, 0)
 

@@ -4,8 +4,8 @@ import pytest
 
 from mono_depth_ros.cli.main import main
 from mono_depth_ros.perception.restoration import Restorer
-from mono_depth_ros.perception.sources import read_file
 from mono_depth_ros.rendering import render_dive
+from mono_depth_ros.sources.media import read_file
 
 
 @pytest.fixture(scope="module")

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception import restoration_maps as maps
+from mono_depth_ros.perception.imaging import restoration_maps as maps
 from mono_depth_ros.perception.restoration import Correction, Restorer
 from mono_depth_ros.rendering import Water, render_dive
 

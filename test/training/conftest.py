@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from mono_depth_ros.perception.depth import to_millimetres
+from mono_depth_ros.perception.products.depth import to_millimetres
 from mono_depth_ros.rendering import render_flight
 
 collect_ignore_glob = [] if importlib.util.find_spec("litert_torch") else ["test_*.py"]

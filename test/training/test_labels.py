@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 import torch
 
-from mono_depth_ros.training import features, labels
-from mono_depth_ros.training.corpus import Corpus
+from mono_depth_ros.training.data import features, labels
+from mono_depth_ros.training.data.corpus import Corpus
 
 CPU = torch.device("cpu")
 

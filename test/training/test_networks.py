@@ -2,10 +2,10 @@ import pytest
 import torch
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception.catalog import MODELS, shipped_models
 from mono_depth_ros.perception.facts import read_facts
-from mono_depth_ros.training import study
-from mono_depth_ros.training.network import Architecture, DepthNetwork
+from mono_depth_ros.perception.inference.catalog import MODELS, shipped_models
+from mono_depth_ros.training.networks.network import Architecture, DepthNetwork
+from mono_depth_ros.training.paper import study
 from mono_depth_ros.training.recipe import load_recipe, parse_recipe
 
 

@@ -12,12 +12,13 @@ from safetensors.torch import load_file
 
 from mono_depth_ros.cli.main import main
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.catalog import MODELS
-from mono_depth_ros.perception.edgetpu_compile import unmapped_ops
-from mono_depth_ros.perception.model import Model
+from mono_depth_ros.perception.inference.catalog import MODELS
+from mono_depth_ros.perception.inference.edgetpu_compile import unmapped_ops
+from mono_depth_ros.perception.inference.model import Model
 from mono_depth_ros.rendering import render_dive, render_flight
-from mono_depth_ros.training import export, finetune
-from mono_depth_ros.training.weights import load_weights
+from mono_depth_ros.training import finetune
+from mono_depth_ros.training.export import files
+from mono_depth_ros.training.networks.weights import load_weights
 
 
 def train(recipe, data, out, *more):
@@ -73,7 +74,7 @@ def test_the_papers_int8_network_exports_for_the_edge_tpu(write_recipe, data, tm
     stranger = load_weights(tmp_path)[0]
     stranger.decoder.head.bias.data += 0.1
     pictures = np.load(tmp_path / "calibration.npy")[:4]
-    assert export.difference(tmp_path / "plain.tflite", stranger, pictures) == pytest.approx(
+    assert files.difference(tmp_path / "plain.tflite", stranger, pictures) == pytest.approx(
         0.1, abs=1e-3
     )
 
@@ -89,7 +90,7 @@ def test_shipped_weights_are_those_of_the_shipped_files(weights):
     render = render_dive if weights.stem == "underwater" else render_flight
     pictures = np.stack([render(seed).rgb for seed in range(32)])
     for name in recipe.exports:
-        assert export.difference(MODELS / f"{name}.tflite", network, pictures) < 0.06
+        assert files.difference(MODELS / f"{name}.tflite", network, pictures) < 0.06
 
 
 def test_fine_tuning_cuts_the_error_on_held_out_frames(data, tmp_path, capsys):

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from mono_depth_ros.training.augment import look, random_view
-from mono_depth_ros.training.batches import draw_batch
+from mono_depth_ros.training.data.augment import look, random_view
+from mono_depth_ros.training.data.batches import draw_batch
+from mono_depth_ros.training.data.samples import Sample, lens_gain
 from mono_depth_ros.training.losses import depth_loss, hint_loss
 from mono_depth_ros.training.recipe import Recipe
-from mono_depth_ros.training.samples import Sample, lens_gain
 
 FX = 300.0
 

@@ -1,0 +1,1 @@
+"""Poses, the transform tree and the rectified view."""

@@ -1,0 +1,1 @@
+"""Decoding, camera health and colour restoration."""

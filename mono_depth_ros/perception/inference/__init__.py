@@ -1,0 +1,1 @@
+"""Models, their runtimes and the Edge TPU."""

@@ -1,0 +1,1 @@
+"""What is made from a depth map: the cloud, the scan and the preview."""

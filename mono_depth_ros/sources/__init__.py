@@ -1,0 +1,1 @@
+"""Bags, data sets, videos and images, as frames and readings."""

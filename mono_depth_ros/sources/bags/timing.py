@@ -1,0 +1,71 @@
+"""Rate, drops and latency of the camera and of the recorded depth."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any
+
+from mono_depth_ros.series import Histogram
+from mono_depth_ros.sources.bags.reader import Bag, Stamped
+
+_MAX_LATENCY_MS = 60_000  # More than this, or less than nothing, means two clocks.
+_CLOCK_JUMP = 10**9
+
+
+class Timing:
+    """Watches one topic's messages go by."""
+
+    def __init__(self) -> None:
+        self.count, self.first_arrival, self.last_arrival = 0, 0, 0
+        self._steps, self._ages, self._nanoseconds = Histogram(), Histogram(), 0
+
+    def watch(self, messages: Iterator[Stamped]) -> Iterator[Stamped]:
+        """Pass the messages on, and time them."""
+        stamp = 0
+        for item in messages:
+            step, waited = item.stamp - stamp, item.arrival - self.last_arrival
+            if not self.count:
+                self.first_arrival = item.arrival
+            elif (step := step if 0 < step < waited + _CLOCK_JUMP or not waited else waited) > 0:
+                self._steps.add(step / 1e6)
+                self._nanoseconds += step
+            self._ages.add((item.arrival - item.stamp) / 1e6)
+            self.count, stamp, self.last_arrival = self.count + 1, item.stamp, item.arrival
+            yield item
+
+    def summary(self) -> dict[str, Any]:
+        """`missed` is how many more messages the gaps would have held at the usual rate."""
+        usual, steps = self._steps.quantile(0.5), self._steps.counts
+        return {
+            "messages": self.count,
+            "seconds": self._nanoseconds / 1e9,
+            "rate_hz": steps.total() / self._nanoseconds * 1e9 if steps else math.nan,
+            "missed": sum(n * max(round(step / usual) - 1, 0) for step, n in steps.items()),
+            "longest_gap_ms": self._steps.quantile(1),
+            "latency_ms": latency(self._ages),
+        }
+
+
+def latency(milliseconds: Histogram) -> dict[str, float] | None:
+    """Return the quantiles of a delay, or None if it was measured between two clocks."""
+    if not 0 <= milliseconds.quantile(0.5) < _MAX_LATENCY_MS:
+        return None
+    shares = {"median": 0.5, "p95": 0.95, "p99": 0.99, "max": 1}
+    return {name: milliseconds.quantile(share) for name, share in shares.items()}
+
+
+def node_counts(bag: Bag, topics: list[str]) -> dict[str, dict[str, int]]:
+    """Return by how much each depth node's frame counters rose in its diagnostics."""
+    last: dict[tuple[str, str], int] = {}
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for item in chain.from_iterable(map(bag.read, topics)):
+        for status in item.message.status:
+            node, _, part = status.name.partition(": ")
+            for pair in status.values if part in ("camera", "output") else ():
+                if pair.key.startswith("frames ") and pair.value.isdecimal():
+                    value, key = int(pair.value), (node, pair.key)
+                    rise = value - last.get(key, value)
+                    counts[node][pair.key] += rise if rise >= 0 else value  # A restart.
+                    last[key] = value
+    return {node: dict(counted) for node, counted in counts.items()}

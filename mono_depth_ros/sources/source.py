@@ -1,0 +1,154 @@
+"""What every bag and data set looks like from outside: a stream of frames."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from mono_depth_ros.perception.camera import Camera, Size
+from mono_depth_ros.perception.imaging.pixels import Picture
+from mono_depth_ros.perception.scale.readings import Sensors
+from mono_depth_ros.perception.settings import Settings
+from mono_depth_ros.sources.media import natural_order
+
+_BAG_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active")
+_Source = TypeVar("_Source", bound="Source")
+
+
+class Reading(NamedTuple):
+    """A message of the range sensor, the anchor points or the IMU."""
+
+    kind: str
+    """`range`, `points` or `imu`."""
+    message: Any
+    add_to: Callable[[Sensors], object]
+
+
+@dataclass(frozen=True)
+class Frame:
+    """One picture, and what else the source knows of that moment."""
+
+    name: str
+    stamp: float | None
+    """Seconds; None in a set of unrelated stills."""
+    picture: Picture
+    camera: Camera
+    truth: np.ndarray | None = None
+    """float32 metres along Z, of any size, over the field of view of the rectified picture.
+
+    Zero and NaN are no measurement and +Inf is sky. Do not write to it.
+    """
+    scene: str = ""
+    recorded: np.ndarray | None = None
+    """The depth node's answer to this picture, over the same field of view."""
+    readings: Sequence[Reading] = ()
+    """What came since the last frame, if `Selection.sensors` asks for it."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which part of a source to read. A topic left empty is found; `none` leaves it out."""
+
+    split: str = "test"
+    scenes: Sequence[str] = ()
+    origins: Sequence[str] = ()
+    image_topic: str = ""
+    truth_topic: str = ""
+    depth_topic: str = ""
+    range_topic: str = ""
+    points_topic: str = ""
+    imu_topic: str = ""
+    power_topic: str = ""
+    sensors: bool = False
+    truth_pose: Sequence[float] = ()
+    """x, y, z in metres and roll, pitch, yaw in degrees, in the camera's optical frame."""
+    max_gap: float | None = None
+    settings: Settings = field(default_factory=Settings)
+
+
+class Notes:
+    """Warnings for the user, each said once."""
+
+    def __init__(self) -> None:
+        self._texts: dict[str, str] = {}
+        self._counts: Counter[str] = Counter()
+
+    def add(self, text: str) -> None:
+        self._texts[text] = ""
+
+    def count(self, text: str, cause: object = "") -> None:
+        """Note one more case of a recurring fault, and keep the first one's cause."""
+        self._texts.setdefault(text, f" The first: {cause}" if cause else "")
+        self._counts[text] += 1
+
+    def __iter__(self) -> Iterator[str]:
+        for text, cause in self._texts.items():
+            yield f"{text} ({self._counts[text]}).{cause}" if self._counts[text] else text
+
+
+class Source(ABC):
+    """Streams frames in constant memory. Use it in a `with` block."""
+
+    kind: str
+    count: int | None = None
+    """How many frames to expect."""
+
+    def __init__(self, path: Path, selection: Selection) -> None:
+        self.path, self.selection, self.notes = path, selection, Notes()
+        self.restores = False
+        """Whether the source's own protocol restores colour."""
+        self.settings = selection.settings
+        """The settings to run a model with on this source."""
+        self.parts: dict[str, str] = {}
+        """What was chosen to be read, such as the topic in each role."""
+
+    @abstractmethod
+    def frames(self) -> Iterator[Frame]:
+        """Yield the frames from the start. Unreadable ones are left out, and noted."""
+
+    def recorded_frames(self) -> Iterator[Frame]:
+        """Yield a frame for each depth image of the node. A picture that is missing is grey."""
+        return iter(())
+
+    def truths(self, split: str) -> Iterator[np.ndarray]:
+        """Yield an even sample of the truth in a data set's split, of origins that are tested."""
+        return iter(())
+
+    def health(self) -> dict[str, Any]:
+        """Return rates, latency, drops and energy, once all the frames have been read."""
+        return {}
+
+    def close(self) -> None:  # noqa: B027
+        """Free what the source holds."""
+
+    def assumed_camera(self, size: Size) -> Camera:
+        """Return the camera of a picture that has no calibration."""
+        fov = self.settings.horizontal_fov_deg
+        self.notes.add(
+            f"Pictures without a calibration were taken to be {fov:g} degrees wide. Metres depend "
+            "on this: give the true figure with --fov."
+        )
+        return Camera.from_fov(*size, fov)
+
+    def __enter__(self: _Source) -> _Source:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def bag_files(path: Path) -> list[Path]:
+    """List the files of a bag in order; none if `path` is no bag."""
+    files = [
+        file
+        for file in (path.iterdir() if path.is_dir() else [path])
+        if file.name.lower().endswith(_BAG_SUFFIXES) and file.is_file() and file.name[:2] != "._"
+    ]
+    # A recorder that is stopped while it compresses a file leaves both versions.
+    plain = set(files)
+    files = [f for f in files if f.suffix != ".zstd" or f.with_suffix("") not in plain]
+    return sorted(files, key=natural_order)

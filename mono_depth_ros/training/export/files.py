@@ -1,0 +1,108 @@
+"""From trained weights to checked .tflite files, through Google's converter."""
+
+import dataclasses
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mono_depth_ros.errors import InputError
+from mono_depth_ros.perception.camera import Camera
+from mono_depth_ros.perception.facts import embed_facts
+from mono_depth_ros.perception.inference.model import Model
+from mono_depth_ros.training.data.samples import lens_gain
+from mono_depth_ros.training.export.quantise import quantised
+from mono_depth_ros.training.export.transposed import without_crops
+from mono_depth_ros.training.networks.network import DepthNetwork, normalised
+from mono_depth_ros.training.networks.weights import load_weights
+from mono_depth_ros.training.recipe import Recipe
+from mono_depth_ros.training.trainer import CALIBRATION
+from mono_depth_ros.training.validation import network_maps
+
+# The largest mean relative difference from the source network's depth.
+TOLERANCE = {"float32": 1e-3, "int8": 0.06, "int8_float_head": 0.06}
+
+
+class _ChannelsLast(nn.Module):
+    def __init__(self, network: DepthNetwork) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pictures: Tensor) -> Tensor:
+        return self.network(pictures.permute(0, 3, 1, 2))[0].permute(0, 2, 3, 1)
+
+
+def convert(network: DepthNetwork, size: tuple[int, int]) -> bytes:
+    """Return the network as a float32 TFLite file with static NHWC tensors."""
+    import litert_torch  # takes seconds, which training need not wait for
+
+    litert_torch.config.show_progress = False
+    converted = litert_torch.convert(_ChannelsLast(network).eval(), (torch.zeros(1, *size, 3),))
+    return without_crops(bytes(converted.model_content()))
+
+
+def difference(path: Path, network: DepthNetwork, rgb: np.ndarray) -> float:
+    """Return the mean relative difference in depth between a file and its source network."""
+    model = Model(path, "cpu")
+    width, height = model.output_size
+    camera = Camera.from_fov(width, height, 75)
+    found = np.stack([model.predict(picture, camera).log_depth for picture in rgb])
+    gain = lens_gain(camera.fx / width, camera.fy / height)
+    return float(np.abs(found - np.log(gain) - network_maps(network, rgb)[:, 0]).mean())
+
+
+def write_models(
+    network: DepthNetwork, recipe: Recipe, rgb: np.ndarray, folder: Path
+) -> dict[Path, float]:
+    """Write each of the recipe's exports, and return how far each is from the network.
+
+    `rgb` holds typical pictures at the input's size. A file that fails its check is not written.
+    """
+    as_float = convert(network, recipe.network.input)
+    inputs = normalised(rgb, torch.device("cpu")).permute(0, 2, 3, 1).numpy()
+    folder.mkdir(parents=True, exist_ok=True)
+    written = {}
+    for name, precision in recipe.exports.items():
+        content = as_float
+        if precision != "float32":
+            content = quantised(as_float, inputs, precision == "int8_float_head")
+        path = folder / f"{name}.tflite"
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            trial = Path(scratch, "trial.tflite")
+            trial.write_bytes(content)
+            embed_facts(trial, recipe.model_facts())
+            written[path] = difference(trial, network, rgb[:: 1 + len(rgb) // 64])
+            if not written[path] <= TOLERANCE[precision]:
+                raise InputError(
+                    f"{name} in {precision} is {written[path]:.1%} from its network; the limit is "
+                    f"{TOLERANCE[precision]:.1%}. Export float32, or use an encoder without "
+                    "hard-swish and squeeze-excite"
+                )
+            trial.replace(path)
+    return written
+
+
+def finished_runs(folder: Path) -> list[Path]:
+    """Return the folder itself if it is a finished run, or else the finished runs in it."""
+    files = [*folder.glob(CALIBRATION)] or sorted(folder.glob(f"*/{CALIBRATION}"))
+    if not files:
+        raise InputError(f"{folder} holds no finished run. Let `mono_depth train` finish it first")
+    return [file.parent for file in files]
+
+
+def export_run(run: Path, folder: Path) -> list[Path]:
+    """Export a finished run, print each file's check, and return the files."""
+    network, recipe = load_weights(run)
+    written = write_models(network, recipe, np.load(run / CALIBRATION), folder)
+    for path, gap in written.items():
+        print(f"{path}: {path.stat().st_size / 1e6:.1f} MB, {gap:.3%} from the trained network")
+    return list(written)
+
+
+def export_float(network: DepthNetwork, recipe: Recipe, path: Path) -> None:
+    """Write a checked float32 file, which needs no calibration pictures."""
+    noise = np.random.default_rng(0).integers(0, 256, (1, *recipe.network.input, 3), np.uint8)
+    recipe = dataclasses.replace(recipe, exports={path.stem: "float32"})
+    write_models(network, recipe, noise, path.parent)

@@ -1,0 +1,1 @@
+"""Encoders, decoders and their stored weights."""

@@ -1,0 +1,82 @@
+"""A depth network, built from the `network` part of a recipe."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from mono_depth_ros.errors import InputError
+from mono_depth_ros.training.networks.decoders import PAPER_BLOCKS, LightDecoder, PaperDecoder
+from mono_depth_ros.training.networks.encoders import Encoder
+from mono_depth_ros.training.networks.transformer import TokenDecoder, TokenEncoder
+
+MEAN, STD = 114.0, 58.0
+HINT_CHANNELS, HINT_STRIDE = 64, 16
+# Each decoder, with the ratios of input to output that it can give.
+DECODERS = {"light": (2,), "tokens": (4,), **dict.fromkeys(PAPER_BLOCKS, (1, 2, 4))}
+
+
+def normalised(rgb: np.ndarray, device: torch.device) -> Tensor:
+    """Turn a stack of uint8 RGB pictures into a network's input."""
+    return torch.from_numpy(rgb).to(device).permute(0, 3, 1, 2).float().sub_(MEAN).div_(STD)
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """Sizes are (rows, columns)."""
+
+    encoder: str = "s75"
+    decoder: str = "TDSConv2D"
+    input: tuple[int, int] = (96, 128)
+    output: tuple[int, int] = (48, 64)
+    width: int = 256
+    pretrained: bool = True
+
+    def __post_init__(self) -> None:
+        if self.decoder not in DECODERS:
+            raise InputError(f"Unknown decoder {self.decoder!r}. Use one of {', '.join(DECODERS)}.")
+        if (self.encoder == "dinov2") != (self.decoder == "tokens"):
+            raise InputError("Encoder dinov2 and decoder tokens only work together. Set both.")
+        if any(side % 32 or side <= 0 for side in self.input):
+            raise InputError(f"The input is {self.input}; make both sides multiples of 32.")
+        allowed = [
+            (self.input[0] // shrink, self.input[1] // shrink) for shrink in DECODERS[self.decoder]
+        ]
+        if self.output not in allowed:
+            raise InputError(f"The output is {self.output}; choose one of {allowed}.")
+
+    @property
+    def maps(self) -> int:
+        """Log depth alone, as in the paper, or with log relative error and the void score."""
+        return 1 if self.decoder in PAPER_BLOCKS else 3
+
+
+def _parts(
+    shape: Architecture,
+) -> tuple[Encoder | TokenEncoder, LightDecoder | PaperDecoder | TokenDecoder]:
+    if shape.decoder == "tokens":
+        tokens = TokenEncoder(shape.input, shape.pretrained)
+        return tokens, TokenDecoder(tokens.width, tokens.grid)
+    encoder = Encoder(shape.encoder, shape.pretrained, stage_ends=shape.decoder == "light")
+    channels, rows = encoder.channels, shape.input[0] // 32
+    if shape.decoder == "light":
+        return encoder, LightDecoder(channels, rows * shape.input[1] // 32, shape.maps)
+    blocks = (shape.output[0] // rows).bit_length() - 1
+    return encoder, PaperDecoder(shape.decoder, channels, shape.width, blocks, shape.maps)
+
+
+class DepthNetwork(nn.Module):
+    """Maps normalised NCHW pictures to output maps, and to a guess at the teacher's features."""
+
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.encoder, self.decoder = _parts(shape)
+        self.hint = nn.Conv2d(self.decoder.hint_channels, HINT_CHANNELS, 1)
+        with torch.no_grad():  # start near a constant 2.7 m, 14 % error and no void
+            self.decoder.head.weight.mul_(0.1)
+            self.get_parameter("decoder.head.bias").copy_(torch.tensor([1, -2, -1][: shape.maps]))
+
+    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
+        maps, features = self.decoder(self.encoder(pictures))
+        return maps.float(), self.hint(features).float()

@@ -1,0 +1,1 @@
+"""The comparisons of Papa et al. 2023."""
