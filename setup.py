@@ -8,7 +8,7 @@ from setuptools import find_packages, setup
 NAME = "mono_depth_ros"
 MANIFEST = ElementTree.parse("package.xml")
 REPORTS = ["matplotlib>=3.6", "scipy>=1.10"]
-EVALUATE = [*REPORTS, "h5py", "rosbags>=0.11.9"]
+EVALUATE = [*REPORTS, "av", "h5py", "rosbags>=0.11.9"]
 
 setup(
     name=NAME,

@@ -64,7 +64,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     files = list_files(args.inputs)
-    out = OutputFolder(args.out, files)
+    out = OutputFolder(args.out, "predict", files)
+    for path in files:
+        if not is_video(path):
+            out.check(f"{path.stem}.png")
     tables = _anchor_files(args.anchors) if args.anchors else {}
     pipeline = Pipeline(Settings(**{name: getattr(args, name) for name in _OPTIONS.values()}))
     if not (pipeline.model.facts.metric or tables):

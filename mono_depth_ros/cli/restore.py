@@ -7,6 +7,7 @@ import argparse
 import itertools
 import sys
 from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
 
 import cv2
@@ -36,7 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     files = list_files(args.inputs)
-    out, restorer = OutputFolder(args.out, files), Restorer(args.working_size)
+    out, restorer = OutputFolder(args.out, "restore", files), Restorer(args.working_size)
     failed = 0
     total = None if any(map(is_video, files)) else len(files)
     with tqdm(total=total, unit=" frames", disable=None, leave=False) as progress:
@@ -44,11 +45,8 @@ def run(args: argparse.Namespace) -> int:
             frames = _restored(path, restorer, progress)
             try:
                 if is_video(path):
-                    first = list(itertools.islice(frames, 2))
-                    name = f"{path.stem}.mp4"
-                    out.write(name, b"")  # Claims the name, or refuses to replace an input.
-                    rate = 1 / (first[-1][0] or 1)
-                    _write_video(args.out.expanduser() / name, itertools.chain(first, frames), rate)
+                    with out.open(f"{path.stem}.mp4") as file:
+                        _write_video(file.name, frames)
                 else:
                     for _, bgr in frames:
                         out.write(f"{path.stem}.png", cv2.imencode(".png", bgr)[1].tobytes())
@@ -67,14 +65,16 @@ def _restored(path: Path, restorer: Restorer, progress: tqdm) -> Frames:
         yield still.stamp, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
 
 
-def _write_video(path: Path, frames: Frames, rate: float) -> None:
-    video = cv2.VideoWriter()
-    try:
-        for _, bgr in frames:
-            codec, size = cv2.VideoWriter.fourcc(*"mp4v"), bgr.shape[1::-1]
-            if not (video.isOpened() or video.open(str(path.resolve()), codec, rate, size)):
-                path.unlink(missing_ok=True)
-                raise InputError(f"OpenCV cannot write MPEG-4 to {path}; restore images instead")
-            video.write(bgr)
-    finally:
-        video.release()
+def _write_video(path: str, frames: Frames) -> None:
+    """Unlike OpenCV's writer, PyAV reports a write that fails."""
+    import av
+
+    first = list(itertools.islice(frames, 2))
+    with av.open(path, "w", format="mp4") as video:
+        stream = video.add_stream(
+            "mpeg4", Fraction(1 / (first[-1][0] or 1)).limit_denominator(1001)
+        )
+        stream.height, stream.width = first[0][1].shape[:2]
+        for _, bgr in itertools.chain(first, frames):
+            video.mux(stream.encode(av.VideoFrame.from_ndarray(bgr, format="bgr24")))
+        video.mux(stream.encode())

@@ -62,6 +62,6 @@ def test_bad_files_are_named_and_the_rest_is_restored(folder, tmp_path, capsys):
     for name in ("a.jpg", "b.mp4"):
         (folder / name).write_bytes(b"not a picture")
     assert restore(folder, "--out", tmp_path / "out") == 1
-    assert {path.name for path in (tmp_path / "out").iterdir()} == {"dive.mp4", "reef.png"}
+    assert {path.name for path in (tmp_path / "out").glob("[!.]*")} == {"dive.mp4", "reef.png"}
     errors = capsys.readouterr().err
     assert "a.jpg" in errors and "b.mp4" in errors
