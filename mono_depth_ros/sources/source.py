@@ -47,6 +47,10 @@ class Frame:
     """The depth node's answer to this picture, over the same field of view."""
     readings: Sequence[Reading] = ()
     """What came since the last frame, if `Selection.sensors` asks for it."""
+    frame_id: str = ""
+    """The image's frame in a bag's transform tree."""
+    pose: Any = None
+    """The camera's optical frame in a fixed frame, where a file of poses gives it."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +67,15 @@ class Selection:
     points_topic: str = ""
     imu_topic: str = ""
     power_topic: str = ""
+    odom_topic: str = ""
     sensors: bool = False
+    """Whether frames carry a bag's readings."""
+    truth: bool = True
+    """Whether to look for ground truth in a bag."""
+    poses: str = ""
+    """A file of camera poses in TUM's format. Empty takes a data set's own, and `none` no file."""
+    camera: Camera | None = None
+    """The calibration of images that have none of their own."""
     truth_pose: Sequence[float] = ()
     """x, y, z in metres and roll, pitch, yaw in degrees, in the camera's optical frame."""
     max_gap: float | None = None
@@ -127,6 +139,8 @@ class Source(ABC):
 
     def assumed_camera(self, size: Size) -> Camera:
         """Return the camera of a picture that has no calibration."""
+        if self.selection.camera:
+            return self.selection.camera.fitted(size)
         fov = self.settings.horizontal_fov_deg
         self.notes.add(
             f"Pictures without a calibration were taken to be {fov:g} degrees wide. Metres depend "
