@@ -51,6 +51,8 @@ class Frame:
     """The image's frame in a bag's transform tree."""
     pose: Any = None
     """The camera's optical frame in a fixed frame, where a file of poses gives it."""
+    true_pose: Any = None
+    """The same by a data set's ground truth. It is never given to a pipeline."""
 
 
 @dataclass(frozen=True)
