@@ -1,73 +1,212 @@
-"""A command's output folder. It replaces only what an earlier run of that command wrote."""
+"""The one way in which commands write results.
 
+A result appears whole or not at all, and replaces only what the same command wrote before.
+"""
+
+from __future__ import annotations
+
+import itertools
 import json
+import os
+import shutil
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.files import replacing
+from mono_depth_ros.files import open_locked, replacing
 
 _CHUNK_BYTES = 1 << 20
 
 
+class _Entry(NamedTuple):
+    """A line of the ledger, stored as a JSON list. Later releases may only add fields."""
+
+    name: str
+    checksum: str
+    group: str
+
+
 class OutputFolder:
-    """Results named after `inputs`. A hidden ledger lists each with its checksum."""
+    """Where one command writes. Use it in a `with` block, which keeps a second run out.
 
-    def __init__(self, folder: Path, command: str, inputs: Sequence[Path]) -> None:
-        stems: dict[str, Path] = {}
-        for path in inputs:
-            if (other := stems.setdefault(path.stem, path)) != path:
-                raise InputError(
-                    f"{other} and {path} would give results of the same name; rename one, or run "
-                    "them into different folders"
-                )
-        self._folder, self._command = folder.expanduser(), command
-        self._inputs = {path.resolve() for path in inputs}
-        self._ledger = self._folder / f".mono_depth_{command}.jsonl"
-        self._earlier = _read_ledger(self._ledger)
+    A hidden ledger lists each result with its checksum, so a result that somebody has edited counts
+    as theirs. Names are relative to the folder, and may begin with a subfolder.
+    """
+
+    def __init__(self, folder: Path, command: str, inputs: Iterable[Path] = ()) -> None:
+        self.folder, self._command = folder.expanduser(), command
+        self._inputs = {os.path.realpath(path.expanduser()) for path in inputs}
+        self._ledger_path = self.folder / f".mono_depth_{command.replace(' ', '_')}.jsonl"
+        self._staging = self._ledger_path.with_suffix(".partial")
+        self._numbers = itertools.count()
+        # A name has two entries if a run was killed between listing a result and moving it in.
+        self._entries: dict[str, list[_Entry]] = {}
+        self._groups: dict[str, set[str]] = {}
         self._written: set[str] = set()
+        self._group = ""
+        self._held: dict[str, Path] | None = None
 
-    def check(self, name: str) -> None:
-        """Raise InputError if writing `name` would replace somebody else's file."""
-        path = self._folder / name
-        if not path.exists():
-            return
-        if path.resolve() in self._inputs:
-            raise InputError(f"{path} lies among the inputs and is kept; choose another --out")
-        if not path.is_file() or (name, _checksum(path)) not in self._earlier:
+    def __enter__(self) -> OutputFolder:
+        if self.folder.exists() and not self.folder.is_dir():
+            raise InputError(f"--out {self.folder} is a file; expected a folder. Change --out.")
+        self._created = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
+        self.folder.mkdir(parents=True, exist_ok=True)
+        try:
+            self._ledger = open_locked(self._ledger_path, wait=False)
+        except BlockingIOError:
             raise InputError(
-                f"{path} was not written by `mono_depth {self._command}`, and is kept; "
-                "choose another --out, or move it away"
-            )
+                f"another `mono_depth {self._command}` is writing into {self.folder}; "
+                "wait for it to end, or change --out"
+            ) from None
+        for line in self._ledger:
+            with suppress(ValueError, TypeError, LookupError, RecursionError):  # Half a line.
+                entry = _Entry(*map(str, json.loads(line)[:3]))
+                if not os.path.isabs(entry.name) and ".." not in entry.name.split("/"):
+                    self._entries.setdefault(entry.name, []).append(entry)
+                    self._groups.setdefault(entry.group, set()).add(entry.name)
+        shutil.rmtree(self._staging, ignore_errors=True)  # What a killed run left.
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        shutil.rmtree(self._staging, ignore_errors=True)
+        # Only tidying is left: the ledger is right as it is, even if the disk is now full.
+        with suppress(OSError), self._ledger:
+            entries = [e for name in self._present() for e in self._entries[name]]
+            if not entries:
+                self._ledger_path.unlink()
+                for folder in self._created:
+                    folder.rmdir()
+            elif self._written:
+                with replacing(self._ledger_path) as file:
+                    file.write(_lines(entries))
+
+    def check(self, names: Iterable[str]) -> None:
+        """Raise InputError if one of these results would replace somebody else's file.
+
+        Call it before any work. Each write checks again.
+        """
+        for name in names:
+            path = self.folder / name
+            if not os.path.lexists(path):
+                if blocker := next((p for p in Path(name).parents if self._is_file(p)), None):
+                    raise InputError(
+                        f"{self.folder / blocker} is a file, where results need a folder; "
+                        "choose another --out, or move it away"
+                    )
+            elif os.path.realpath(path) in self._inputs:
+                raise InputError(f"{path} is an input, and is kept; choose another --out")
+            elif not self.owns(name):
+                fault = "has changed since it was" if name in self._entries else "was not"
+                raise InputError(
+                    f"{path} {fault} written by `mono_depth {self._command}`, and is kept; "
+                    "choose another --out, or move it away"
+                )
+
+    def owns(self, name: str) -> bool:
+        """Whether this file is there, just as this command wrote it."""
+        path = self.folder / name
+        if name not in self._entries or path.is_symlink() or not path.is_file():
+            return False
+        return _checksum(path) in {entry.checksum for entry in self._entries[name]}
+
+    def adopt(self, name: str) -> None:
+        """Count a file as this command's, because its content shows that it is.
+
+        That is for results from before the ledger, or copied without it.
+        """
+        if name not in self._entries and (self.folder / name).is_file():
+            self._entries[name] = [_Entry(name, _checksum(self.folder / name), "")]
+
+    def earlier(self) -> list[str]:
+        """The results of earlier runs that this one has neither replaced nor removed."""
+        return [name for name in self._present() if name not in self._written]
+
+    def write(self, name: str, data: bytes) -> None:
+        with self.path(name) as path:
+            path.write_bytes(data)
 
     @contextmanager
     def open(self, name: str) -> Iterator[BinaryIO]:
-        """Write one file, whole or not at all; `name` may begin with a subfolder."""
-        if name in self._written:
-            raise InputError(f"two inputs give {self._folder / name}; rename one")
-        self.check(name)
-        with replacing(self._folder / name) as file:
+        """A file that becomes the result `name` if the block ends without an error."""
+        with self.path(name) as path, path.open("w+b") as file:
             yield file
-            file.flush()
-            with self._ledger.open("a") as ledger:  # First, so that no result is ever unlisted.
-                ledger.write("\n" + json.dumps([name, _checksum(Path(file.name))]))
-        self._written.add(name)
 
-    def write(self, name: str, data: bytes) -> None:
-        with self.open(name) as file:
-            file.write(data)
+    @contextmanager
+    def path(self, name: str) -> Iterator[Path]:
+        """As `open`, for a library that wants a path. It has the suffix of `name`."""
+        self._staging.mkdir(exist_ok=True)
+        staged = self._staging / f"{next(self._numbers)}{Path(name).suffix}"
+        try:
+            yield staged
+            if self._held is None:
+                self._publish({name: staged})
+            else:
+                self._held[name] = staged
+        except BaseException:
+            staged.unlink(missing_ok=True)
+            raise
+
+    @contextmanager
+    def together(self, group: str) -> Iterator[None]:
+        """Write results that belong together, such as the frames of one video.
+
+        If the group has earlier results, they stay as they are until the block ends without an
+        error. Then the new ones replace them all, so that two runs never mix.
+        """
+        earlier = self._groups.get(group, set())
+        held: dict[str, Path] = {}
+        replaces = any(os.path.isfile(self.folder / name) for name in earlier)
+        self._group, self._held = group, held if replaces else None
+        try:
+            yield
+            self._publish(held)
+            for name in earlier - self._written:
+                if name in self._entries and self._entries[name][-1].group == group:
+                    self.remove(name)
+        finally:
+            self._group, self._held = "", None
+            for staged in held.values():
+                staged.unlink(missing_ok=True)
+
+    def remove(self, name: str) -> None:
+        """Delete a result, unless somebody has edited it or it is an input."""
+        if self.owns(name) and os.path.realpath(self.folder / name) not in self._inputs:
+            (self.folder / name).unlink()
+            del self._entries[name]
+
+    def _publish(self, staged: dict[str, Path]) -> None:
+        if not staged:
+            return
+        self.check(staged)
+        for path in staged.values():
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
+        entries = [_Entry(name, _checksum(path), self._group) for name, path in staged.items()]
+        # The ledger comes first, so that no result is ever there without its entry.
+        self._ledger.write(_lines(entries))
+        self._ledger.flush()
+        os.fsync(self._ledger.fileno())
+        for entry in entries:
+            target = self.folder / entry.name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self._entries.setdefault(entry.name, []).append(entry)
+            staged[entry.name].replace(target)
+            self._entries[entry.name] = [entry]
+            self._written.add(entry.name)
+
+    def _present(self) -> list[str]:
+        return [name for name in self._entries if os.path.isfile(self.folder / name)]
+
+    def _is_file(self, name: Path) -> bool:
+        return name != Path() and (self.folder / name).is_file()
 
 
-def _read_ledger(path: Path) -> set[tuple[str, str]]:
-    entries = set()
-    for line in path.read_bytes().splitlines() if path.is_file() else []:
-        with suppress(ValueError, TypeError):  # A killed run leaves half a line.
-            name, checksum = json.loads(line)
-            entries.add((name, checksum))
-    return entries
+def _lines(entries: Iterable[_Entry]) -> bytes:
+    """Each line begins with its break, so that it never continues a killed run's half line."""
+    return "".join("\n" + json.dumps(entry) for entry in entries).encode()
 
 
 def _checksum(path: Path) -> str:

@@ -8,20 +8,23 @@ import html
 import io
 import json
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.files import replacing
+from mono_depth_ros.outputs import OutputFolder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 FORMAT = 1
 REPORT, METRICS = "report.html", "metrics.json"
+_COMMANDS = {"evaluation": "evaluate", "energy": "energy report"}  # What writes each kind.
+_POLICY = "default-src 'none'; img-src data:; style-src 'unsafe-inline'"
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c2430; background: #fff;
@@ -127,11 +130,24 @@ def page(title: str, blocks: Iterable[str]) -> str:
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        '<meta http-equiv="Content-Security-Policy" '
-        "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">"
+        f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
         f"{tag('title', title)}<style>{_STYLE}</style></head>"
         f"{tag('body', tag('main', tag('h1', title), *blocks))}</html>\n"
     )
+
+
+@contextmanager
+def open_output(folder: Path, kind: str, inputs: Iterable[Path] = ()) -> Iterator[OutputFolder]:
+    """Hold a folder for a report of this kind. Enter it before the work, as it may refuse."""
+    with OutputFolder(folder, _COMMANDS[kind], inputs) as out:
+        # A report is known by its content too, since the first release kept no ledger.
+        with suppress(InputError, OSError):
+            read_metrics(out.folder / METRICS, kind)
+            out.adopt(METRICS)
+            if _POLICY.encode() in (out.folder / REPORT).read_bytes():
+                out.adopt(REPORT)
+        out.check([METRICS, REPORT])
+        yield out
 
 
 def prepare_output(folder: Path, inputs: Iterable[Path] = ()) -> None:
@@ -146,17 +162,25 @@ def prepare_output(folder: Path, inputs: Iterable[Path] = ()) -> None:
 
 
 def write_report(
-    folder: Path, title: str, blocks: Iterable[str], kind: str, metrics: Mapping[str, Any]
+    out: OutputFolder | Path,
+    title: str,
+    blocks: Iterable[str],
+    kind: str,
+    metrics: Mapping[str, Any],
 ) -> Path:
     """Write report.html and metrics.json, and return the page's path.
 
     The JSON opens with `format` and `kind`, and is strict: NaN and Inf become null.
     """
+    if isinstance(out, Path):
+        with open_output(out, kind) as opened:
+            return write_report(opened, title, blocks, kind, metrics)
     numbers = json.dumps(_plain({"format": FORMAT, "kind": kind, **metrics}), indent=1)
-    for name, text in ((METRICS, numbers + "\n"), (REPORT, page(title, blocks))):
-        with replacing(folder / name) as file:
-            file.write(text.encode(errors="replace"))
-    return folder / REPORT
+    document = page(title, blocks)
+    with out.together("report"):
+        out.write(METRICS, numbers.encode() + b"\n")
+        out.write(REPORT, document.encode(errors="replace"))
+    return out.folder / REPORT
 
 
 def read_metrics(path: Path, kind: str) -> dict[str, Any]:
@@ -164,7 +188,7 @@ def read_metrics(path: Path, kind: str) -> dict[str, Any]:
     try:
         metrics = json.loads(path.read_bytes())
         version, found = int(metrics["format"]), metrics["kind"]
-    except (ValueError, KeyError, TypeError) as error:
+    except (ValueError, KeyError, TypeError, OverflowError, RecursionError) as error:
         raise InputError(f"{path} is not a metrics.json that mono_depth wrote.") from error
     if found != kind:
         raise InputError(f"{path} holds {found} results; expected {kind} results.")

@@ -1,6 +1,7 @@
 """Depth from one camera, for drones and ROVs."""
 
 import argparse
+import errno
 import importlib
 import os
 import sys
@@ -19,6 +20,7 @@ COMMANDS = {
     "export": ("convert a trained model, or compile one for the Edge TPU", "train"),
     "models": ("list the shipped models", None),
 }
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,8 +39,12 @@ def main(argv: Sequence[str] | None = None) -> int:
         parsers[name].description = module.__doc__
         module.add_arguments(parsers[name])
         return module.run(parser.parse_args(arguments)) or 0
-    except (InputError, OSError) as error:
+    except InputError as error:
         message = str(error)
+    except OSError as error:
+        message = str(error)
+        if error.errno in _NO_ROOM:
+            message = f"the disk is full ({error.strerror}); free some space, or change --out"
     except ModuleNotFoundError as error:
         extra = COMMANDS[name][1]
         target = f".[{extra}]" if extra else "."

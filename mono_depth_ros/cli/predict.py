@@ -16,7 +16,7 @@ from mono_depth_ros.outputs import OutputFolder
 from mono_depth_ros.perception.frame import DepthFrame
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.settings import Settings
-from mono_depth_ros.sources.media import is_video, list_files, read_file
+from mono_depth_ros.sources.media import check_stems, is_video, list_files, read_file
 from mono_depth_ros.tables import read_table
 
 # Option -> the setting behind it.
@@ -64,10 +64,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     files = list_files(args.inputs)
-    out = OutputFolder(args.out, "predict", files)
-    for path in files:
-        if not is_video(path):
-            out.check(f"{path.stem}.png")
+    check_stems(files)
+    with OutputFolder(args.out, "predict", files) as out:
+        out.check(f"{path.stem}.png" for path in files if not is_video(path))
+        return _predict(args, files, out)
+
+
+def _predict(args: argparse.Namespace, files: list[Path], out: OutputFolder) -> int:
     tables = _anchor_files(args.anchors) if args.anchors else {}
     pipeline = Pipeline(Settings(**{name: getattr(args, name) for name in _OPTIONS.values()}))
     if not (pipeline.model.facts.metric or tables):

@@ -17,7 +17,7 @@ from tqdm import tqdm
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.outputs import OutputFolder
 from mono_depth_ros.perception.restoration import WORKING_SIZE, Restorer
-from mono_depth_ros.sources.media import is_video, list_files, read_file
+from mono_depth_ros.sources.media import check_stems, is_video, list_files, read_file
 
 Frames = Iterator[tuple[float | None, np.ndarray]]  # Stamps, and pictures in OpenCV's BGR.
 
@@ -37,10 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     files = list_files(args.inputs)
+    check_stems(files)
     out, restorer = OutputFolder(args.out, "restore", files), Restorer(args.working_size)
     failed = 0
     total = None if any(map(is_video, files)) else len(files)
-    with tqdm(total=total, unit=" frames", disable=None, leave=False) as progress:
+    with out, tqdm(total=total, unit=" frames", disable=None, leave=False) as progress:
         for path in files:
             frames = _restored(path, restorer, progress)
             try:

@@ -53,8 +53,7 @@ def run_study(
     """Run the tests of `plan` that `study` does not hold yet."""
     by_name = {candidate.name: candidate for candidate in candidates}
     patience = max(plan.seconds, plan.idle_seconds) + LOADING_SECONDS
-    with closing(Recorder(sensor, remote, patience)) as recorder:
-        study.begin(plan)
+    with closing(Recorder(sensor, remote, patience)) as recorder, study.running(plan):
         order = plan.order()
         pending = [(n, name) for n, name in enumerate(order, 1) if not study.is_done(n)]
         # The bar is drawn between tests only, so that it draws no power during one.

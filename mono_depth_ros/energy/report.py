@@ -15,6 +15,7 @@ from mono_depth_ros.energy.statistics import Analysis, analyse
 from mono_depth_ros.energy.study import Study
 from mono_depth_ros.energy.trace import is_trace, read_trace
 from mono_depth_ros.errors import InputError
+from mono_depth_ros.outputs import OutputFolder
 
 KIND = "energy"
 
@@ -23,9 +24,13 @@ def write_report(source: Path, out: Path, accuracy: Path | None = None) -> str:
     """Write the report into `out`, and return a summary for the terminal."""
     if accuracy is not None and accuracy.is_dir():
         accuracy /= reporting.METRICS
-    reporting.prepare_output(out, [source] if accuracy is None else [source, accuracy])
-    if source.is_file() and is_trace(source):
-        return _trace_report(source, out)
+    with reporting.open_output(out, KIND, filter(None, [source, accuracy])) as folder:
+        if source.is_file() and is_trace(source):
+            return _trace_report(source, folder)
+        return _study_report(source, folder, accuracy)
+
+
+def _study_report(source: Path, out: OutputFolder, accuracy: Path | None) -> str:
     plan = None
     if source.is_dir():
         study = Study(source)
@@ -97,7 +102,7 @@ def _caveats(results: list[Result], analysis: Analysis) -> Iterator[str]:
         )
 
 
-def _trace_report(source: Path, out: Path) -> str:
+def _trace_report(source: Path, out: OutputFolder) -> str:
     trace = read_trace(source)
     energy = trace.energy()
     if not energy.seconds:

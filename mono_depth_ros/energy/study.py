@@ -12,6 +12,7 @@ from typing import Any
 from mono_depth_ros.energy.results import Result
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.files import replacing
+from mono_depth_ros.outputs import OutputFolder
 
 FORMAT = 1
 PLAN = "run.json"
@@ -46,7 +47,14 @@ class Study:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
 
-    def begin(self, plan: Plan) -> None:
+    @contextmanager
+    def running(self, plan: Plan) -> Iterator[None]:
+        """Start or resume the study, and keep a second run out of its folder."""
+        with OutputFolder(self.folder, "energy run"):
+            self._begin(plan)
+            yield
+
+    def _begin(self, plan: Plan) -> None:
         """Start the folder, or check that it holds an earlier part of the same study."""
         if (self.folder / PLAN).exists():
             earlier, wanted = asdict(self.plan()), asdict(plan)
@@ -58,7 +66,7 @@ class Study:
                 )
             if plan.repeats <= earlier["repeats"]:
                 return
-        elif self.folder.is_dir() and any(f.suffix != ".partial" for f in self.folder.iterdir()):
+        elif any(f.suffix != ".partial" for f in self.folder.glob("[!.]*")):
             raise InputError(f"{self.folder} holds other files and no {PLAN}. Change --out.")
         _write_json(self.folder / PLAN, {"format": FORMAT, **asdict(plan)})
 

@@ -42,6 +42,17 @@ def list_files(inputs: Iterable[str | Path]) -> list[Path]:
     return list({file.resolve(): file for file in files}.values())
 
 
+def check_stems(files: Iterable[Path]) -> None:
+    """Raise InputError if results named after two of these files would have one name."""
+    stems: dict[str, Path] = {}
+    for path in files:
+        if (other := stems.setdefault(path.stem, path)) != path:
+            raise InputError(
+                f"{other} and {path} would give results of the same name; rename one, or run "
+                "them into different folders"
+            )
+
+
 def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 

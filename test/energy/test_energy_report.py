@@ -102,8 +102,16 @@ def test_rounds_are_shuffled_complete_and_extensible():
 
 def test_a_study_does_not_move_into_someone_elses_folder(tmp_path):
     (tmp_path / "notes.txt").touch()
-    with pytest.raises(InputError, match="other files"):
-        Study(tmp_path).begin(Plan(**PLAN))
+    with pytest.raises(InputError, match="other files"), Study(tmp_path).running(Plan(**PLAN)):
+        pass
+
+
+def test_a_second_run_stays_out_of_a_study_that_is_running(tmp_path):
+    study, plan = Study(tmp_path), Plan(**PLAN)
+    with study.running(plan), pytest.raises(InputError, match="another"), study.running(plan):
+        pass
+    with study.running(plan):
+        assert study.plan() == plan
 
 
 def test_a_spreadsheet_with_a_title_a_total_and_two_spellings(tmp_path):
@@ -157,3 +165,7 @@ def test_errors_come_from_a_real_evaluation(tmp_path, make_model, make_picture):
             write_report(tests, scores.parent, accuracy)
     with pytest.raises(InputError, match="the study has other"):
         report(table(tmp_path, "model,watts\nother,4"), accuracy=scores)
+    before = scores.read_bytes()
+    with pytest.raises(InputError, match="not written by `mono_depth energy report`"):
+        write_report(tests, scores.parent)
+    assert scores.read_bytes() == before
