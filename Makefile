@@ -9,6 +9,8 @@ PIP := -m pip install --quiet --no-compile
 WHEELS := --no-deps --require-hashes -r requirements/ros-wheels.txt
 PYTEST := -m pytest -q
 READY := .venv/ready-$(ROS)
+# No wheel has tf2_msgs. The tests compile it; the demo does without, and so needs no compiler.
+TF2_MSGS := $(if $(filter wheels,$(ROS)),.venv/ready-tf2)
 
 ifdef ROS_DISTRO
 VENV_FLAGS := --system-site-packages
@@ -30,7 +32,7 @@ demo: $(READY)
 
 test: test-main test-legacy test-training
 
-test-main: .venv/ready-dev
+test-main: .venv/ready-dev $(TF2_MSGS)
 	.ci/loopback-only .venv/bin/python $(PYTEST) --ignore test/training
 
 test-legacy: $(LEGACY)
@@ -49,7 +51,7 @@ lint: .venv/ready-dev
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy
 
-environments: .venv-training/ready .venv/ready-dev $(LEGACY)
+environments: .venv-training/ready .venv/ready-dev $(TF2_MSGS) $(LEGACY)
 
 clean:
 	rm -rf .venv .venv-legacy .venv-training
@@ -63,6 +65,10 @@ $(READY): setup.py requirements/ros-wheels.txt
 
 .venv/ready-dev: $(READY) requirements/dev.txt
 	.venv/bin/python $(PIP) $(PINS) -r requirements/dev.txt -e ".[test]"
+	touch $@
+
+.venv/ready-tf2: .venv/ready-dev .ci/build-tf2-msgs requirements/ros-generators.txt
+	.ci/build-tf2-msgs .venv
 	touch $@
 
 .venv-legacy/ready: requirements/legacy.txt requirements/ros-wheels.txt

@@ -8,7 +8,8 @@ from setuptools import find_packages, setup
 NAME = "mono_depth_ros"
 MANIFEST = ElementTree.parse("package.xml")
 REPORTS = ["matplotlib>=3.6", "scipy>=1.10"]
-EVALUATE = [*REPORTS, "av", "h5py", "rosbags>=0.11.9"]
+BAGS = ["rosbags>=0.11.9", "lz4", "backports.zstd; python_version < '3.14'"]
+EVALUATE = [*REPORTS, *BAGS, "av", "h5py"]
 
 setup(
     name=NAME,
