@@ -5,6 +5,7 @@ import dataclasses
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.declared import Declared, Spec, setting
 from mono_depth_ros.perception.geometry.settings import MAX_SIDE, ViewSettings
+from mono_depth_ros.perception.imaging.settings import HealthSettings
 from mono_depth_ros.perception.products.settings import ObstacleSettings
 from mono_depth_ros.perception.scale.settings import PlacementSettings, ScaleSettings
 
@@ -44,7 +45,6 @@ class DepthSettings(Declared):
     smoothing: float = setting(
         0.0, "Weight of the previous frame; a nearer reading is never delayed", limits=(0, 0.95)
     )
-    reject_blank: bool = setting(True, "Black, blown-out and featureless frames give NaN")
     motion: bool = setting(True, "Triangulate metres from the camera's motion, given odometry")
 
     def __post_init__(self) -> None:
@@ -57,6 +57,12 @@ class DepthSettings(Declared):
 
 @dataclasses.dataclass(frozen=True)
 class Settings(
-    ObstacleSettings, ScaleSettings, PlacementSettings, DepthSettings, ViewSettings, ModelSettings
+    ObstacleSettings,
+    ScaleSettings,
+    PlacementSettings,
+    HealthSettings,
+    DepthSettings,
+    ViewSettings,
+    ModelSettings,
 ):
     """Every group. The last base's fields come first, so `model` is the first argument."""
