@@ -91,7 +91,7 @@ def read_table(
     path = Path(path)
     names = {_heading(name): name for name in (*required, *optional)}
     names |= {_heading(alias): name for alias, name in (aliases or {}).items()}
-    lines = _read_lines(path)
+    lines = read_lines(path)
     start, separator, header = _find_header(path, lines, names, required)
     columns: dict[str, int] = {}
     for index, cell in enumerate(header):
@@ -111,7 +111,8 @@ def _heading(cell: str) -> str:
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", cell).casefold())
 
 
-def _read_lines(path: Path) -> list[str]:
+def read_lines(path: Path) -> list[str]:
+    """The lines of a text file of up to `MAX_BYTES`."""
     with path.open("rb") as file:
         data = file.read(MAX_BYTES + 1)
     if len(data) > MAX_BYTES:

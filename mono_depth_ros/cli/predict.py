@@ -16,7 +16,7 @@ from mono_depth_ros.outputs import OutputFolder
 from mono_depth_ros.perception.frame import DepthFrame
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.settings import Settings
-from mono_depth_ros.sources.media import check_stems, is_video, list_files, read_file
+from mono_depth_ros.sources.media import check_names, is_video, list_files, read_file
 from mono_depth_ros.tables import read_table
 
 # Option -> the setting behind it.
@@ -64,7 +64,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     files = list_files(args.inputs)
-    check_stems(files)
+    check_names(files)
     with OutputFolder(args.out, "predict", files) as out:
         out.check(f"{path.stem}.png" for path in files if not is_video(path))
         return _predict(args, files, out)

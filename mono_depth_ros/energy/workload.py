@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.sources.media import read_stills
 
@@ -28,14 +27,10 @@ def from_memory(files: Sequence[Path]) -> Iterator[Picture]:
 def _decode(files: Sequence[Path]) -> list[np.ndarray]:
     """The first MEMORY_BYTES of pictures."""
     frames, size = [], 0
-    for file in files:
-        for still in read_stills([file]):
-            try:
-                frames.append(still.picture.rgb())
-            except InputError as error:
-                raise InputError(f"{file}: {error}") from None
-            if (size := size + frames[-1].nbytes) >= MEMORY_BYTES:
-                return frames
+    for still in read_stills(files):
+        frames.append(still.picture.rgb())
+        if (size := size + frames[-1].nbytes) >= MEMORY_BYTES:
+            break
     return frames
 
 

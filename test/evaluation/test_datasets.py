@@ -4,6 +4,7 @@ import cv2
 import h5py
 import numpy as np
 import pytest
+from PIL import Image
 from scipy.io import savemat
 
 from mono_depth_ros.errors import InputError
@@ -157,3 +158,107 @@ def test_flsea(tmp_path, rgb):
 def test_a_folder_of_pictures_has_no_truth(plain, run, tiny_model):
     numbers = run(plain / "rgb", "--model", tiny_model, "--fov", 80)
     assert (numbers["source"]["frames"], numbers["baseline"]) == (3, None)
+
+
+CAMERA_YAML = """image_width: 128
+image_height: 96
+camera_matrix: {rows: 3, cols: 3, data: [100, 0, 60, 0, 102, 50, 0, 0, 1]}
+distortion_model: plumb_bob
+distortion_coefficients: {rows: 1, cols: 5, data: [%s, 0, 0, 0, 0]}
+"""
+
+
+def poses(*rows):
+    return "".join(f"{time} {x} 0 0 0 0 0 1\n" for time, x in rows)
+
+
+def test_a_sequence_has_a_camera_poses_and_depth_for_some_frames(plain, tmp_path):
+    (plain / "camera.yaml").write_text(CAMERA_YAML % 0)
+    (plain / "poses.txt").write_text(poses((5, 0), (5.5, 1), (6, 2)))
+    (plain / "depth/002.png").unlink()
+    with open_source(plain) as source:
+        first, second = source.frames()
+        assert not list(source.notes) and source.parts["poses"] == "poses.txt"
+    assert (first.camera.fx, first.camera.fy, first.camera.cx) == (50, 51, 29.75)
+    assert first.truth is not None and second.truth is None
+    assert (second.stamp, second.pose.translation[0]) == (5.5, 1)
+
+    (plain / "odometry.txt").write_text(poses((5, 0), (5.5, 1.1), (6, 2.2)))
+    second = read(plain)[1]
+    assert (second.pose.translation[0], second.true_pose.translation[0]) == (1.1, 1)
+    assert read(plain, poses="none")[1].pose is None
+    (tmp_path / "fast.txt").write_text(poses((5, 0), (5.4, 4), (5.6, 6), (5.7, 7)))
+    assert read(plain, poses=str(tmp_path / "fast.txt"))[1].pose.translation[0] == pytest.approx(5)
+
+
+def test_ground_truth_is_rectified_with_the_image(plain):
+    (plain / "camera.yaml").write_text(CAMERA_YAML % -0.3)
+    frame = read(plain)[0]
+    u, v = frame.camera.project(*frame.camera.rays[3, 4, :2])
+    assert round(v) != 3 and frame.truth[3, 4] == pytest.approx(MM[round(v), round(u)] / 1000)
+
+
+def test_an_image_is_turned_as_its_exif_says(plain, rgb):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(np.rot90(rgb)).save(plain / "rgb/001.jpg", exif=exif, quality=98, subsampling=0)
+    assert cv2.PSNR(read(plain)[0].picture.rgb(), rgb) > 35
+    save(plain / "depth/001.png", np.rot90(MM))
+    with open_source(plain) as source:
+        assert [frame.name for frame in source.frames()] == ["002"]
+        assert "same way up" in " ".join(source.notes)
+
+
+def test_tum_rgbd(tmp_path, rgb):
+    root = tmp_path / "renamed"
+    header = "# color images\n# file: 'rgbd_dataset_freiburg2_xyz.bag'\n# timestamp filename\n"
+    times = {"rgb": ["1311867170.46", "1311867170.56"], "depth": ["1311867170.45"]}
+    for kind, array in (("rgb", rgb), ("depth", MM * 5)):
+        for time in times[kind]:
+            save(root / kind / f"{time}.png", array)
+        rows = "".join(f"{time} {kind}/{time}.png\n" for time in times[kind])
+        (root / f"{kind}.txt").write_text(header + rows)
+    rows = poses((1311867170.4, 0), (1311867170.5, 1), (1311867170.5, 1), (1311867171.5, 2))
+    (root / "groundtruth.txt").write_text("# timestamp tx ty tz qx qy qz qw\n" + rows)
+    for path in (root, tmp_path):
+        first, second = read(path)
+        np.testing.assert_allclose(first.truth, DEPTH, atol=1e-3)
+        assert first.camera.fx == pytest.approx(52.09) and first.stamp == 1311867170.46
+        assert first.pose.translation[0] == pytest.approx(0.6, abs=1e-3)
+        assert second.truth is None and second.pose is None
+
+
+def test_kitti_selection(tmp_path, rgb):
+    root = tmp_path / "depth_selection/val_selection_cropped"
+    name = "2011_09_26_drive_0002_sync_{}_0000000005_image_02"
+    save(root / "image" / f"{name.format('image')}.png", rgb)
+    for kind, steps in (("groundtruth_depth", 256), ("velodyne_raw", 100)):
+        save(root / kind / f"{name.format(kind)}.png", np.rint(DEPTH * steps).astype(np.uint16))
+    (root / "intrinsics").mkdir()
+    (root / "intrinsics" / f"{name.format('image')}.txt").write_text("72 0 30 0 72 20 0 0 1 \n")
+    (frame,) = read(tmp_path)
+    np.testing.assert_allclose(frame.truth, DEPTH, atol=0.002)
+    assert (frame.camera.fx, frame.camera.cy, frame.stamp) == (72, 20, None)
+
+
+def test_kitti_drives(tmp_path, rgb):
+    drive = "2011_09_26_drive_0002_sync"
+    depth = tmp_path / "val" / drive / "proj_depth/groundtruth/image_02/0000000001.png"
+    save(depth, np.rint(DEPTH * 256).astype(np.uint16))
+    with pytest.raises(InputError, match="images are in the raw data"):
+        read(tmp_path)
+    day = tmp_path / "raw/2011_09_26"
+    for number in (0, 1):
+        save(day / drive / f"image_02/data/{number:010}.png", rgb)
+    (day / drive / "image_02/timestamps.txt").write_text(
+        "2011-09-26 13:02:25.964389698\n2011-09-26 13:02:26.068550587\n"
+    )
+    (day / "calib_cam_to_cam.txt").write_text(
+        "calib_time: 09-Jan-2012 13:57:47\nP_rect_02: 7.2e+01 0 30 44 0 72 20 0.2 0 0 1 0.003\n"
+    )
+    for path in (tmp_path, tmp_path / "val"):
+        first, second = read(path)
+        assert first.truth is None and second.camera.fx == 72
+        assert second.stamp - first.stamp == pytest.approx(0.104161, abs=1e-6)
+        np.testing.assert_allclose(second.truth, DEPTH, atol=0.002)
+    assert [frame.truth for frame in read(day / drive)] == [None, None]

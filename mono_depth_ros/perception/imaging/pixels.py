@@ -11,7 +11,7 @@ import numpy as np
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.camera import Size
-from mono_depth_ros.perception.imaging.headers import stated_size
+from mono_depth_ros.perception.imaging.headers import is_jpeg, is_tiff, stated_size
 from mono_depth_ros.perception.settings import MAX_SIDE
 
 # Encoding without its bit depth -> channels, and the conversion to RGB.
@@ -45,6 +45,35 @@ _REDUCED = {
     1: cv2.IMREAD_COLOR,
 }
 
+_EXIF_MARKS = (b"Exif", b"eXIf", b"EXIF")  # In JPEG, PNG and WebP.
+_SENSOR_BITS = (8, 10, 12, 14, 16)
+_BITS_ROW_STEP = 7  # Odd, so that the rows sampled hold every colour of a Bayer mosaic.
+
+
+class BitDepth:
+    """How many bits of a 16-bit camera's pixels are in use: many fill only the low 10 or 12.
+
+    Keep one for each camera. It remembers the brightest frame, so a dark one stays dark.
+    """
+
+    def __init__(self) -> None:
+        self.bits = _SENSOR_BITS[0]
+
+    def to_8_bits(self, values: np.ndarray) -> np.ndarray:
+        """uint16 values of either byte order, with their last axis contiguous, as uint8."""
+        if self.bits < 16:
+            # Some cameras write a frame counter into the first row.
+            sample = values[1::_BITS_ROW_STEP] if len(values) > _BITS_ROW_STEP else values
+            needed = max(int(sample.max()).bit_length(), self.bits)
+            self.bits = next(bits for bits in _SENSOR_BITS if bits >= needed)
+        if self.bits == 16:
+            high_byte = 0 if values.dtype == ">u2" else 1
+            return values.view(np.uint8)[..., high_byte::2]
+        # The offset makes OpenCV's rounding go down, as dropping the low bits does.
+        step = 2.0 ** (8 - self.bits)
+        native = values.astype(np.uint16, copy=False)
+        return cv2.convertScaleAbs(native, alpha=step, beta=(step - 1) / 2)
+
 
 class Picture:
     """A camera frame of known size, whose pixels are decoded only at the sizes asked for."""
@@ -74,7 +103,14 @@ class Picture:
 
     @classmethod
     def from_raw(
-        cls, data: Any, encoding: str, width: int, height: int, step: int, big_endian: bool = False
+        cls,
+        data: Any,
+        encoding: str,
+        width: int,
+        height: int,
+        step: int,
+        big_endian: bool = False,
+        bit_depth: BitDepth | None = None,
     ) -> Picture:
         """From the fields of a sensor_msgs/Image. `data` is any buffer, and is not copied."""
         _check_size(width, height)
@@ -98,35 +134,50 @@ class Picture:
         channels, code = _PLAIN.get(family, (1, None))
         rows = _rows(data, height, width * channels * depth, step, what)
         if depth == 2:
-            rows = rows[:, 0 if big_endian else 1 :: 2]  # The high bytes.
+            rows = (bit_depth or BitDepth()).to_8_bits(rows.view(">u2" if big_endian else "<u2"))
         if family in _BAYER:
             return cls(width, height, functools.partial(_bayer, rows, family))
         return cls(width, height, functools.partial(_plain, rows.reshape(height, width, -1), code))
 
     @classmethod
-    def from_compressed(cls, data: Any, upright: bool = False) -> Picture:
-        """From the bytes of a JPEG, PNG, WebP or BMP. `upright` applies a photo's EXIF turn."""
+    def from_compressed(
+        cls, data: Any, label: str = "", upright: bool = False, bit_depth: BitDepth | None = None
+    ) -> Picture:
+        """From the bytes of an image file, or of a sensor_msgs/CompressedImage.
+
+        `label` is that message's `format`. `upright` applies a photo's EXIF turn.
+        """
         data = bytes(data)
         width, height = stated_size(data)
         _check_size(width, height)
-        factors = list(_REDUCED) if data.startswith(b"\xff\xd8") else [1]
-        turn = upright and (b"Exif" in data or b"eXIf" in data or b"EXIF" in data)
+        family = next((name for name in _BAYER if label.lower().lstrip().startswith(name)), "")
+        turn = upright and (is_tiff(data) or any(mark in data for mark in _EXIF_MARKS))
+        flags = cv2.IMREAD_ANYDEPTH | (0 if turn else cv2.IMREAD_IGNORE_ORIENTATION)
+        # libjpeg can shrink as it decodes, but that would blend a mosaic's colours.
+        factors = list(_REDUCED) if is_jpeg(data) and not family else [1]
 
         @functools.cache
         def decoded(factor: int) -> np.ndarray:
-            flags = _REDUCED[factor] | (0 if turn else cv2.IMREAD_IGNORE_ORIENTATION)
-            bgr = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
-            if bgr is None:
+            image = decode_image(
+                data, flags | (cv2.IMREAD_ANYCOLOR if family else _REDUCED[factor])
+            )
+            if image.dtype == np.uint16:
+                return (bit_depth or BitDepth()).to_8_bits(image)
+            if image.dtype != np.uint8:
                 raise InputError(
-                    f"a compressed {width}x{height} image is corrupt; check its source"
+                    f"the image holds {image.dtype} values, as a depth map does; expected a "
+                    "camera's 8 or 16 bits"
                 )
-            return bgr
+            return image
 
         def decode(size: Size) -> np.ndarray:
             # A reduced JPEG is rounded up to whole pixels, which must not shift the view.
             sides = (width, size[0]), (height, size[1])
             fits = (f for f in factors if all(n >= m * max(f, -n % f * 4) for n, m in sides))
-            return _plain(decoded(next(fits, 1)), cv2.COLOR_BGR2RGB, size)
+            image = decoded(next(fits, 1))
+            if family and (mosaic := _as_mosaic(image)) is not None:
+                return _bayer(mosaic, family, size)
+            return _plain(image, cv2.COLOR_BGR2RGB, size)
 
         if turn:
             rows, columns = decoded(factors[0]).shape[:2]
@@ -142,6 +193,19 @@ class Picture:
             )
         code = cv2.COLOR_GRAY2RGB if image.ndim == 2 else code
         return cls(image.shape[1], image.shape[0], functools.partial(_plain, image, code))
+
+
+def decode_image(data: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
+    """An image file's pixels, by default as they are stored. Its size is checked first."""
+    width, height = stated_size(data)
+    _check_size(width, height)
+    try:
+        image = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except cv2.error:
+        image = None
+    if image is None:
+        raise InputError(f"a compressed {width}x{height} image is corrupt; check its source")
+    return image
 
 
 def resize(image: np.ndarray, size: Size) -> np.ndarray:
@@ -178,6 +242,13 @@ def _rows(data: Any, count: int, length: int, step: int, what: str) -> np.ndarra
 def _plain(image: np.ndarray, code: int | None, size: Size) -> np.ndarray:
     small = resize(image, size)
     return np.ascontiguousarray(small) if code is None else cv2.cvtColor(small, code)
+
+
+def _as_mosaic(image: np.ndarray) -> np.ndarray | None:
+    """The one channel of an image labelled Bayer; None if a driver has already made it colour."""
+    if image.ndim == 2:
+        return image
+    return image[..., 0] if (image[..., :1] == image).all() else None
 
 
 def _packed(pairs: np.ndarray, code: int, size: Size) -> np.ndarray:

@@ -1,24 +1,29 @@
 """A data set as a list of items that load on demand."""
 
+import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.camera import Camera
+from mono_depth_ros.perception.geometry.pose import Pose
 from mono_depth_ros.perception.imaging.pixels import Picture
+from mono_depth_ros.sources.images import read_array
 from mono_depth_ros.sources.media import natural_order
 from mono_depth_ros.sources.source import Frame, Selection, Source
+from mono_depth_ros.sources.trajectory import read_trajectory
 
 MAX_FILES = 1_000_000
+NO_POSES = "none"
 _SAMPLE = 1200
-Loaded = tuple[Picture, Camera | None, np.ndarray]
+# The image, its camera if known, and ground truth over the image's own view if it has any.
+Loaded = tuple[Picture, Camera | None, np.ndarray | None]
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,9 @@ class Item:
     split: str = ""
     origin: str = ""
     stamp: float | None = None
+    pose: Pose | None = None
+    true_pose: Pose | None = None
+    poses_from: str = ""
 
 
 class DataSet(Source):
@@ -45,6 +53,12 @@ class DataSet(Source):
             items = self._pick(items, "split", [selection.split])
         items = self._pick(items, "origin", selection.origins)
         self._items = self._pick(items, "scene", selection.scenes)
+        if selection.poses == NO_POSES:
+            self._items = [replace(item, pose=None, poses_from="") for item in self._items]
+        elif selection.poses:
+            self._items = with_poses(self._items, Path(selection.poses))
+        if origins := sorted({item.poses_from for item in self._items} - {""}):
+            self.parts["poses"] = ", ".join(origins)
         self.kind, self.count = kind, len(self._items)
 
     def _pick(self, items: list[Item], field: str, patterns: Sequence[str]) -> list[Item]:
@@ -70,17 +84,57 @@ class DataSet(Source):
         items = [item for item in items if item.origin in tested] or items
         for item in items[:: len(items) // _SAMPLE + 1]:
             with suppress(InputError, OSError):
-                yield item.load()[2]
+                if (truth := item.load()[2]) is not None:
+                    yield truth
 
     def frames(self) -> Iterator[Frame]:
         for item in self._items:
             try:
                 picture, camera, truth = item.load()
+                camera = camera or self.assumed_camera(picture.size)
+                truth = None if truth is None else _registered(truth, camera)
             except (InputError, OSError) as error:
                 self.notes.count("Unreadable frames were left out", f"{item.name}: {error}")
                 continue
-            camera = camera or self.assumed_camera(picture.size)
-            yield Frame(item.name, item.stamp, picture, camera, truth, item.scene)
+            yield Frame(
+                item.name,
+                item.stamp,
+                picture,
+                camera,
+                truth,
+                item.scene,
+                pose=item.pose,
+                true_pose=item.true_pose,
+            )
+
+
+def with_poses(items: list[Item], path: Path, true: bool = False) -> list[Item]:
+    """The items, with poses from a file. A `true` trajectory is the data set's ground truth."""
+    pairs = read_trajectory(path).paired([item.stamp for item in items])
+    return [
+        replace(
+            item,
+            stamp=stamp,
+            pose=pose,
+            true_pose=pose if true else item.true_pose,
+            poses_from=path.name,
+        )
+        for item, (stamp, pose) in zip(items, pairs, strict=True)
+    ]
+
+
+def _registered(truth: np.ndarray, camera: Camera) -> np.ndarray:
+    """Ground truth over the image's view, moved to the rectified view that depth is in."""
+    rows, columns = truth.shape
+    shape = camera.width / camera.height
+    if abs(math.log(shape)) > 0.1 and math.isclose(rows / columns, shape, rel_tol=0.02):
+        raise InputError(
+            f"the depth is {columns}x{rows}, but the image is {camera.width}x{camera.height} once "
+            "turned as its EXIF data says. Save both the same way up"
+        )
+    if camera.is_pinhole:
+        return truth
+    return camera.rectify(truth, (columns, rows), outside=0, blend=False)
 
 
 def list_tree(path: Path) -> list[Path]:
@@ -96,25 +150,6 @@ def list_tree(path: Path) -> list[Path]:
     return files
 
 
-def read_array(path: Path, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
-    """Read a PNG or TIFF file as it is stored."""
-    data = np.fromfile(path, np.uint8)
-    try:
-        image = cv2.imdecode(data, flags)
-    except cv2.error:
-        image = None
-    if image is None:
-        raise InputError(f"{path} is not a readable image. Copy or download it again.")
-    return image
-
-
-def read_picture(path: Path) -> Picture:
-    """Read a colour picture."""
-    if path.suffix.lower() in (".tif", ".tiff"):
-        return Picture.from_bgr(read_array(path, cv2.IMREAD_COLOR))
-    return Picture.from_compressed(path.read_bytes())
-
-
 def read_depth(path: Path, dtype: type, unit: str) -> np.ndarray:
     """Read a map with one channel of the given type, as float32."""
     depth = read_array(path)
@@ -124,6 +159,11 @@ def read_depth(path: Path, dtype: type, unit: str) -> np.ndarray:
             f"{unit}. Save the measured depth, not a picture of it."
         )
     return depth.astype(np.float32)
+
+
+def read_steps(path: Path, per_metre: int) -> np.ndarray:
+    """Read a uint16 PNG that counts a metre in so many steps. Zero is no measurement."""
+    return read_depth(path, np.uint16, f"with {per_metre} for 1 m") / np.float32(per_metre)
 
 
 def read_millimetres(path: Path) -> np.ndarray:

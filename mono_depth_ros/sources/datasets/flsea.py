@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.sources.datasets.dataset import Item, Loaded, read_depth, read_picture
+from mono_depth_ros.sources.datasets.dataset import Item, Loaded, read_depth
+from mono_depth_ros.sources.images import read_image
 from mono_depth_ros.sources.source import Selection
 
 KIND = "FLSea"
@@ -40,6 +41,6 @@ def items(files: list[Path], selection: Selection) -> list[Item]:
 
 
 def _load(image: Path, depth: Path, camera: Camera | None) -> Loaded:
-    picture = read_picture(image)
+    picture = read_image(image)
     truth = read_depth(depth, np.floating, "metres")
     return picture, camera and camera.resized(picture.size), truth

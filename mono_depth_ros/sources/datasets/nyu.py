@@ -11,6 +11,7 @@ from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.sources.datasets import dataset
 from mono_depth_ros.sources.datasets.dataset import Item, Loaded
+from mono_depth_ros.sources.images import read_image
 from mono_depth_ros.sources.source import Selection
 
 KIND = "NYU Depth V2"
@@ -48,7 +49,7 @@ def _camera(picture: Picture) -> Camera:
 
 
 def _load_pair(image: Path, depth: Path) -> Loaded:
-    picture = dataset.read_picture(image)
+    picture = read_image(image)
     if image.stem == depth.stem:
         truth = dataset.read_depth(depth, np.uint8, "with 255 for 10 m") * np.float32(10 / 255)
     else:

@@ -12,7 +12,8 @@ from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.products.depth import nearest
-from mono_depth_ros.sources.datasets.dataset import Item, Loaded, read_mat, read_picture
+from mono_depth_ros.sources.datasets.dataset import Item, Loaded, read_mat
+from mono_depth_ros.sources.images import read_image
 from mono_depth_ros.sources.source import Selection
 
 KIND = "SQUID"
@@ -36,7 +37,7 @@ def _load(folder: Path) -> Loaded:
     if distance.ndim != 2:
         raise InputError(f"{folder} has distances of shape {distance.shape}; expected a map.")
     if images := sorted(folder.glob("LFT_*resizedUndistort.tif")):
-        picture = read_picture(images[0])
+        picture = read_image(images[0])
     else:
         (rgb,) = read_mat(folder / _POINTS, "imgLeftUndistorted")
         white = 1 if rgb.dtype.kind == "f" else np.iinfo(rgb.dtype).max
