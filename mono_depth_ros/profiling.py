@@ -15,7 +15,8 @@ from mono_depth_ros.perception.camera import Camera, Size
 from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.restoration import Restorer
-from mono_depth_ros.perception.scale.correction import correct, sample
+from mono_depth_ros.perception.scale.fusion import ScaleFilter
+from mono_depth_ros.perception.scale.measurement import Measurement
 from mono_depth_ros.perception.settings import Settings
 
 Key = TypeVar("Key")
@@ -66,7 +67,7 @@ def stage_jobs(pipeline: Pipeline, size: Size) -> dict[str, Job]:
         def job() -> object:
             fresh = dataclasses.replace(frame)
             if name != "depth":
-                fresh.depth = depth
+                vars(fresh)["depth"] = depth
             return getattr(fresh, name)
 
         return job
@@ -76,7 +77,12 @@ def stage_jobs(pipeline: Pipeline, size: Size) -> dict[str, Job]:
     log_depth, rng = model.predict(small, frame.camera).log_depth, np.random.default_rng(0)
     points = rng.uniform((0, 0, 1), (frame.camera.width - 1, frame.camera.height - 1, 2), (50, 3))
     points[:, 2] = np.exp(log_depth[points[:, 1].astype(int), points[:, 0].astype(int)])
-    points[:, 2] *= rng.normal(1, 0.02, 50) * np.tile([1, 1, 1, 1, 3], 10)  # One in five is wild.
+    points[:, 2] *= rng.normal(1, 0.02, 50) * np.tile([1, 1, 1, 1, 3], 10)  # Ten outliers.
+    measured = [Measurement("points", 0.0, np.column_stack([points, np.full(50, 0.02)]))]
+
+    def anchor() -> object:
+        return ScaleFilter(model.facts).fuse(log_depth, None, measured, None)
+
     return {
         "decode rgb8": decode("rgb8", 3 * width, height),
         "decode yuyv": decode("yuyv", 2 * width, height),
@@ -88,7 +94,7 @@ def stage_jobs(pipeline: Pipeline, size: Size) -> dict[str, Job]:
         "restore for the network": lambda: restorer.restore(small),
         "restore for the pilot": lambda: pipeline.restore(Picture.from_rgb(rgb), 0.0),
         "model": lambda: model.predict(small, frame.camera),
-        "anchor to 50 points": lambda: correct(log_depth, *sample(log_depth, points)),
+        "anchor to 50 points": anchor,
         **{f"output {name}": output(name) for name in _OUTPUTS},
     }
 
@@ -102,7 +108,7 @@ def peak_memory(settings: Settings, size: Size) -> float:
 
 
 def pattern(size: Size) -> np.ndarray:
-    """A picture with detail at several scales, which compresses about as a photo does."""
+    """An image with detail at several scales, which compresses about as a photo does."""
     rng = np.random.default_rng(0)
     coarse, fine = (
         cv2.resize(rng.integers(0, top, shape, np.uint8), size)

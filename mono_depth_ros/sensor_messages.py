@@ -1,4 +1,4 @@
-"""What the pipeline takes from sensor_msgs, whether they came from rclpy or out of a bag."""
+"""What the pipeline takes from ROS messages, whether they came from rclpy or out of a bag."""
 
 from typing import Any
 
@@ -8,6 +8,7 @@ from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.scale.readings import Sensors
 
+KINDS = "range", "imu", "points", "odom", "tf", "tf_static"
 _FLOAT_FIELDS = {7: "f4", 8: "f8"}  # PointField.FLOAT32 and FLOAT64.
 
 
@@ -52,6 +53,50 @@ def cloud_points(cloud: Any) -> np.ndarray:
             "that lie within its data. Check its publisher"
         ) from None
     return np.stack(columns, axis=-1).reshape(-1, 3)
+
+
+def add_message(
+    sensors: Sensors, kind: str, message: Any, default_stamp: float = 0.0, shift: float = 0.0
+) -> None:
+    """Hand over a Range, Imu, PointCloud2, Odometry or TFMessage, as `kind` says.
+
+    `shift` is added to its stamp, and `default_stamp` stands in for a stamp of zero. Raises
+    InputError for a malformed cloud.
+    """
+    if kind in ("tf", "tf_static"):
+        for link in message.transforms:
+            when = _seconds(link.header, default_stamp, shift) if kind == "tf" else None
+            pose = _xyz(link.transform.translation), _xyzw(link.transform.rotation)
+            sensors.add_transform(when, link.header.frame_id, link.child_frame_id, *pose)
+        return
+    stamp, frame = _seconds(message.header, default_stamp, shift), message.header.frame_id
+    if kind == "range":
+        limits = message.min_range, message.max_range
+        sensors.add_range(stamp, message.range, message.field_of_view, *limits, frame)
+    elif kind == "imu":
+        absent = message.orientation_covariance[0] == -1  # The message's sign for no orientation.
+        orientation = (0, 0, 0, 0) if absent else _xyzw(message.orientation)
+        sensors.add_imu(stamp, orientation, _xyz(message.linear_acceleration), frame)
+    elif kind == "points":
+        sensors.add_points(stamp, cloud_points(message), frame_id=frame)
+    elif kind == "odom":
+        pose = _xyz(message.pose.pose.position), _xyzw(message.pose.pose.orientation)
+        sensors.add_odometry(stamp, *pose, frame, message.child_frame_id)
+    else:
+        raise ValueError(f"kind is {kind!r}; expected one of {', '.join(KINDS)}")
+
+
+def _seconds(header: Any, default: float, shift: float) -> float:
+    stamp = header.stamp.sec + header.stamp.nanosec * 1e-9
+    return stamp + shift if stamp else default
+
+
+def _xyz(vector: Any) -> tuple[float, float, float]:
+    return vector.x, vector.y, vector.z
+
+
+def _xyzw(quaternion: Any) -> tuple[float, float, float, float]:
+    return quaternion.x, quaternion.y, quaternion.z, quaternion.w
 
 
 def add_range(sensors: Sensors, stamp: float, message: Any) -> None:

@@ -1,53 +1,68 @@
 """One frame's results. Each output is computed when it is first read, and never otherwise."""
 
 import dataclasses
-from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import cv2
 import numpy as np
 
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.geometry.view import View
+from mono_depth_ros.perception.geometry.view import RectifiedView
+from mono_depth_ros.perception.imaging.pixels import Picture, resize
 from mono_depth_ros.perception.products import depth as rules
 from mono_depth_ros.perception.products.cloud import back_project, flying_points
 from mono_depth_ros.perception.products.scan import Scan, level_scan
+from mono_depth_ros.perception.products.settings import ObstacleSettings
 from mono_depth_ros.perception.scale.anchoring import AnchorStatus
-from mono_depth_ros.perception.settings import Settings
+from mono_depth_ros.perception.scale.measurement import Measurement
+from mono_depth_ros.perception.scale.placement import Placement
 
 _PREVIEW_WIDTH = 320
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(frozen=True, eq=False)
 class DepthFrame:
-    """All maps are rectified and have the size of `camera`. Do not write to them."""
+    """Plain values, fixed when the frame is made. Do not write to its maps.
+
+    The outputs are rectified, and have the size of `camera`.
+    """
 
     stamp: float | None
     limits: tuple[float, float]  # The depth range in force, in metres.
-    anchor: AnchorStatus
     timings: dict[str, float]  # Seconds by stage.
-    _view: View
-    _rgb: Callable[[], np.ndarray]
-    _settings: Settings
-    _up: Callable[[], np.ndarray | None]
-    _scale_doubt: str = ""  # Why nothing may be called clear.
+    placement: Placement
+    underwater: bool
+    view: RectifiedView
+    settings: ObstacleSettings
+    image: Picture  # As the camera gave it.
+    network_rgb: np.ndarray  # The same, rectified and at the network's size.
     warning: str = ""  # Why the whole frame is NaN.
-    _metres: np.ndarray | None = None  # At the working size, before limits.
-    _error: Callable[[], np.ndarray] | None = None
+    anchor: AnchorStatus = dataclasses.field(default_factory=AnchorStatus)
+    measurements: tuple[Measurement, ...] = ()  # All that the filter was given, used or not.
+    # These two have the size of `work_camera`, and are None with a warning.
+    metres: np.ndarray | None = None  # Before the limits. NaN is unknown, and +Inf is sky.
+    error: np.ndarray | None = None  # The expected error of log depth, the scale's included.
+    error_is_assumed: bool = False  # Neither the model nor a measurement says how large it is.
+
+    @property
+    def work_camera(self) -> Camera:
+        """The pinhole camera that depth was worked out in."""
+        return self.view.work
 
     @property
     def camera(self) -> Camera:
         """The pinhole camera of the outputs."""
-        return self._view.output
+        return self.view.output
 
     @cached_property
     def depth(self) -> np.ndarray:
         """float32 metres along Z. -Inf is too near, +Inf too far or sky, NaN unknown."""
         size = self.camera.size
-        if self._metres is None:
+        if self.metres is None:
             return np.full(size[::-1], rules.NAN)
-        depth = rules.apply_limits(rules.resize_depth(self._metres, size), *self.limits)
-        if (blocked := self._view.blocked(size)) is not None:
+        depth = rules.apply_limits(rules.resize_depth(self.metres, size), *self.limits)
+        if (blocked := self.view.blocked(size)) is not None:
             depth[blocked] = rules.NAN
         return depth
 
@@ -59,40 +74,45 @@ class DepthFrame:
     @cached_property
     def uncertainty(self) -> np.ndarray:
         """float32 expected relative error; NaN without a finite depth, or if the model has none."""
-        if self._error is None:
+        if self.error is None or self.error_is_assumed:
             return np.full_like(self.depth, rules.NAN)
-        error = rules.resize_depth(self._error(), self.camera.size)
+        error = rules.resize_depth(self.error, self.camera.size)
         return np.where(np.isfinite(self.depth), error, rules.NAN)
 
     @cached_property
     def rgb(self) -> np.ndarray:
-        """The camera's picture, registered to the depth."""
-        return self._rgb()
+        """The camera's image, registered to the depth."""
+        width, height = size = self.camera.size
+        small = self.network_rgb
+        if width <= small.shape[1] and height <= 1.25 * small.shape[0]:
+            return resize(small, size)
+        return self.view.rgb(self.image, size)
 
     @cached_property
     def points(self) -> np.ndarray:
         """Rows x columns x (x, y, z, packed rgb), float32; NaN for flying points and no depth."""
-        depth, jump = self.depth.copy(), self._settings.edge_jump
-        if self._settings.finite_far:
+        depth, jump = self.depth.copy(), self.settings.edge_jump
+        if self.settings.finite_far:
             depth[depth == np.inf] = self.limits[1]
         drop = np.isinf(depth)
-        if jump and self._metres is not None:
-            drop |= rules.nearest(flying_points(self._metres, jump), self.camera.size)
+        if jump and self.metres is not None:
+            drop |= rules.nearest(flying_points(self.metres, jump), self.camera.size)
         depth[drop] = rules.NAN
         return back_project(depth, self.rgb, self.camera)
 
     @cached_property
     def scan(self) -> Scan:
         """The obstacles at the vehicle's own height."""
-        range_max = self._settings.scan_range(self.limits)
-        if self._metres is None:
+        range_max = self.settings.scan_range(self.limits)
+        if self.metres is None:
             return Scan.unknown(range_max, self.warning)
-        if (up := self._up()) is None:
-            return Scan.unknown(range_max, "the IMU is silent, so the tilt is unknown")
-        error = self._error() if self._error else None
-        return level_scan(
-            self._metres, error, self._view.work, up, self._settings, range_max, self._scale_doubt
-        )
+        if (up := self.placement.up) is None:
+            return Scan.unknown(range_max, self.placement.doubt)
+        doubt = self.placement.doubt
+        if (self.underwater or self.settings.require_anchor) and not self.anchor.measured:
+            doubt = doubt or "no fresh range or anchor point sets the scale"
+        settings: Any = self.settings
+        return level_scan(self.metres, self.error, self.view.work, up, settings, range_max, doubt)
 
     @cached_property
     def preview(self) -> np.ndarray:

@@ -1,70 +1,76 @@
-"""The one path from a picture to metres, for the node and for every command."""
+"""The one path from an image to metres, for the node and for every command."""
 
-import functools
+import dataclasses
 import time
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.camera import Camera
+from mono_depth_ros.perception.facts import ModelFacts
 from mono_depth_ros.perception.frame import DepthFrame
-from mono_depth_ros.perception.geometry.view import View, read_mask
+from mono_depth_ros.perception.geometry.pose import Pose
+from mono_depth_ros.perception.geometry.settings import ViewSettings
+from mono_depth_ros.perception.geometry.view import RectifiedView, read_mask
 from mono_depth_ros.perception.imaging import health
-from mono_depth_ros.perception.imaging.pixels import Picture, resize
-from mono_depth_ros.perception.inference.model import Model
+from mono_depth_ros.perception.imaging.pixels import Picture
+from mono_depth_ros.perception.inference.model import Model, Prediction
 from mono_depth_ros.perception.restoration import Restorer
-from mono_depth_ros.perception.scale.anchoring import Anchor, AnchorStatus, expected_error
+from mono_depth_ros.perception.scale.anchoring import Anchors
+from mono_depth_ros.perception.scale.fusion import Estimate, ScaleFilter
+from mono_depth_ros.perception.scale.measurement import Measurement
+from mono_depth_ros.perception.scale.placement import CAMERA_ITSELF, Locator, Placement
 from mono_depth_ros.perception.scale.readings import Sensors
+from mono_depth_ros.perception.scale.settings import PlacementSettings
 from mono_depth_ros.perception.scale.smoothing import Smoother
-from mono_depth_ros.perception.settings import Settings
+from mono_depth_ros.perception.scale.stillness import Viewpoint
+from mono_depth_ros.perception.settings import ModelSettings, Settings
 
-_UNANCHORED = "the model gives relative depth, and no range or anchor point sets its scale"
-_STALE = "no fresh range or anchor point sets the scale"
+_UNANCHORED = "the model gives relative depth, and no measurement sets its scale"
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class _Setup:
+    """What follows from the settings. It is replaced whole, so no frame sees half a change."""
+
+    settings: Settings
+    view: ViewSettings
+    placement: PlacementSettings
+    limits: tuple[float, float]
+    mask: np.ndarray | None
+    underwater: bool
+
+
+class _Video:
+    """The stages that remember earlier frames."""
+
+    def __init__(self, facts: ModelFacts, epoch: int) -> None:
+        self.epoch = epoch
+        self.restorer = Restorer()
+        self.anchors = Anchors()
+        self.filter = ScaleFilter(facts)
+        self.smoother = Smoother()
 
 
 class Pipeline:
-    """decode and shrink -> restore -> model -> anchor -> smooth -> DepthFrame.
-
-    Frames with a stamp form a video: they use the readings in `sensors`, and the frames before
+    """Frames with a stamp form a video: they use the readings in `sensors`, and the frames before
     them. Frames without one stand alone.
+
+    One thread processes. Any thread may add to `sensors`, or call `update`.
     """
 
     def __init__(self, settings: Settings | None = None) -> None:
         settings = settings or Settings()
         cv2.setNumThreads(settings.threads)
         self.model = Model(settings.model, settings.device, settings.threads)
-        self.update(settings)
-        self.reset()
-
-    def update(self, settings: Settings) -> None:
-        """Apply the live settings. After an InputError nothing has changed."""
-        near = settings.min_depth or self.model.facts.min_depth
-        far = settings.max_depth or self.model.facts.max_depth
-        if near >= far:
-            raise InputError(
-                f"the depth range would be {near:g} to {far:g} m; set min_depth below max_depth"
-            )
-        self._mask = read_mask(settings.mask)
-        self.settings, self.limits = settings, (near, far)
-        self._view: tuple[Camera, View] | None = None
-
-    def reset(self) -> None:
-        """Forget earlier frames and sensor readings, as between two videos."""
         self.sensors = Sensors()
-        self._anchor = Anchor(self.model.facts, self.sensors)
-        self._smoother = Smoother()
-        self._network_restorer, self._pilot_restorer = Restorer(), Restorer()
-
-    def prepare(self, picture: Picture | np.ndarray, camera: Camera | None = None) -> np.ndarray:
-        """What the network sees of a picture that stands alone: uint8 RGB at its input size."""
-        picture = _as_picture(picture)
-        rgb = self.view_of(picture, camera).rgb(picture, self.model.input_size)
-        return Restorer().restore(rgb) if self.settings.restoration else rgb
-
-    def restore(self, picture: Picture, stamp: float | None = None) -> np.ndarray:
-        """The picture in restored colour at the camera's size, for the pilot. Runs no network."""
-        return self._pilot_restorer.restore(picture, stamp)
+        self._setup = self._set_up(settings, read_mask(settings.mask))
+        self._locator = Locator(self.sensors, self._setup.placement)
+        self._view: tuple[Camera, ViewSettings, RectifiedView] | None = None
+        self._video: _Video | None = None
+        self._pilot_restorer = Restorer()
 
     def process(
         self,
@@ -72,90 +78,200 @@ class Pipeline:
         camera: Camera | None = None,
         stamp: float | None = None,
         anchors: np.ndarray | None = None,
+        frame_id: str | Sequence[str] = "",
+        pose: Pose | None = None,
     ) -> DepthFrame:
-        """Depth for a picture or an RGB array.
+        """Depth for an image, which may be an RGB array.
 
         Without a `camera`, `horizontal_fov_deg` describes it. `stamp` is in seconds. `anchors` are
-        N x (u, v, depth): pixels of the picture, and their true metres along Z.
+        N x (u, v, depth): pixels of the image, and their true metres along Z. `frame_id` is the
+        image's optical frame, or several names for it. `pose` is that frame in any fixed one, and
+        stands in for odometry.
         """
-        settings, facts, watch = self.settings, self.model.facts, _Stopwatch()
-        picture = _as_picture(picture)
-        view = self.view_of(picture, camera)
-        seen = rgb = view.rgb(picture, self.model.input_size)
-        warning = (
-            health.blank_reason(rgb, view.blocked(health.SIZE)) if settings.reject_blank else ""
-        )
+        setup, image, watch = self._setup, _as_picture(picture), _Stopwatch()
+        settings, view = setup.settings, self._view_of(image, camera, setup)
+        rgb = view.rgb(image, self.model.input_size)
+        blank = settings.reject_blank and health.blank_reason(rgb, view.blocked(health.SIZE))
         watch.lap("decode")
-        result = functools.partial(
-            DepthFrame,
-            stamp=stamp,
-            limits=self.limits,
-            timings=watch.laps,
-            _view=view,
-            _rgb=functools.partial(_registered, view, picture, rgb),
-            _settings=settings,
-            _up=functools.partial(self.sensors.up, stamp, settings),
+
+        placement = self._place(stamp, frame_id, pose, setup)
+        video = self._video_of(stamp, placement)
+        frame = DepthFrame(
+            stamp, setup.limits, watch.laps, placement, setup.underwater, view, settings, image, rgb
         )
-        if warning:
-            return result(anchor=AnchorStatus(), warning=warning)
+        watch.lap("place")
+        if blank:
+            return dataclasses.replace(frame, warning=blank)
 
         if settings.restoration:
-            seen = self._network_restorer.restore(rgb, stamp)
+            rgb = video.restorer.restore(rgb, stamp)
             watch.lap("restore")
-        prediction = self.model.predict(seen, view.work)
-        log_depth = prediction.log_depth
-        for hidden in (prediction.void, view.blocked(view.work.size)):
-            if hidden is not None:
-                log_depth[hidden] = np.nan
+        prediction = self._predict(rgb, view, setup)
         watch.lap("model")
 
-        points = None if anchors is None else view.to_work(anchors)
-        log_depth, anchor, correction = self._anchor.apply(
-            log_depth, view.work, settings, stamp, points
-        )
+        measurements, notes = self._measure(video, frame, prediction, anchors, settings)
+        estimate = self._fuse(video, frame, prediction, measurements, notes, settings)
+        frame = dataclasses.replace(frame, anchor=estimate.status, measurements=tuple(measurements))
         watch.lap("anchor")
-        if not (facts.metric or anchor.anchored):
-            return result(anchor=anchor, warning=_UNANCHORED)
+        if not (self.model.facts.metric or estimate.status.anchored):
+            return dataclasses.replace(frame, warning=_UNANCHORED)
 
-        if settings.smoothing and stamp is not None:
-            log_depth = self._smoother.apply(log_depth, stamp, settings.smoothing)
-        metres = np.exp(log_depth)
-        if prediction.void is not None and facts.void == "far":
-            metres[prediction.void] = np.inf
-        error = None
-        if prediction.error is not None:
-            staleness = anchor.age / max(settings.anchor_timeout, settings.anchor_tolerance, 1e-3)
-            error = functools.partial(
-                expected_error, prediction.error, facts.scale_error, correction, staleness
-            )
+        metres = self._metres(video, estimate, prediction, stamp, settings)
+        assumed = prediction.error is None and not estimate.status.anchored
         watch.lap("clean")
-        under_water = facts.void == "unknown" or settings.restoration or settings.flat_port
-        unsure = (under_water or settings.require_anchor) and anchor.age > settings.anchor_tolerance
-        return result(
-            anchor=anchor, _metres=metres, _error=error, _scale_doubt=_STALE if unsure else ""
+        return dataclasses.replace(
+            frame, metres=metres, error=estimate.error, error_is_assumed=assumed
         )
 
-    def view_of(self, picture: Picture, camera: Camera | None = None) -> View:
-        """The geometry for this picture; it is worked out again only when the camera changes."""
-        if camera is None:
-            camera = Camera.from_fov(*picture.size, self.settings.horizontal_fov_deg)
-        camera = camera.fitted(picture.size)
-        if self._view is None or self._view[0] != camera:
-            self._view = camera, View(camera, self.settings, self.model.output_size, self._mask)
-            self._smoother = Smoother()
-        return self._view[1]
+    @property
+    def settings(self) -> Settings:
+        return self._setup.settings
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The depth range in force, in metres."""
+        return self._setup.limits
+
+    @property
+    def underwater(self) -> bool:
+        return self._setup.underwater
+
+    def update(self, settings: Settings) -> None:
+        """Apply the settings from the next frame on. After an InputError nothing has changed."""
+        old = self._setup
+        for spec in ModelSettings.specs():
+            if getattr(settings, spec.name) != getattr(old.settings, spec.name):
+                raise InputError(f"{spec.name} cannot change in a pipeline; make a new Pipeline")
+        mask = old.mask if settings.mask == old.settings.mask else read_mask(settings.mask)
+        self._setup = self._set_up(settings, mask)
+
+    def reset(self) -> None:
+        """Forget earlier frames and readings, as between two videos. Static transforms stay."""
+        self.sensors.clear()
+        self._locator.reset()
+        self._pilot_restorer = Restorer()
+
+    def prepare(self, picture: Picture | np.ndarray, camera: Camera | None = None) -> np.ndarray:
+        """What the network sees of an image that stands alone: uint8 RGB at its input size."""
+        image = _as_picture(picture)
+        rgb = self.view_of(image, camera).rgb(image, self.model.input_size)
+        return Restorer().restore(rgb) if self.settings.restoration else rgb
+
+    def restore(self, picture: Picture, stamp: float | None = None) -> np.ndarray:
+        """The image in restored colour at the camera's size, for the pilot. Runs no network."""
+        return self._pilot_restorer.restore(picture, stamp)
+
+    def view_of(self, picture: Picture, camera: Camera | None = None) -> RectifiedView:
+        """The geometry for this image, worked out again only when it changes."""
+        return self._view_of(picture, camera, self._setup)
+
+    def _set_up(self, settings: Settings, mask: np.ndarray | None) -> _Setup:
+        facts = self.model.facts
+        near, far = settings.min_depth or facts.min_depth, settings.max_depth or facts.max_depth
+        if near >= far:
+            raise InputError(
+                f"the depth range would be {near:g} to {far:g} m; set min_depth below max_depth"
+            )
+        implied = facts.void == "unknown" or settings.restoration or settings.flat_port
+        underwater = implied if settings.underwater == "auto" else settings.underwater == "true"
+        groups = settings.group(ViewSettings), settings.group(PlacementSettings)
+        return _Setup(settings, *groups, (near, far), mask, underwater)
+
+    def _view_of(self, image: Picture, camera: Camera | None, setup: _Setup) -> RectifiedView:
+        camera = camera or Camera.from_fov(*image.size, setup.view.horizontal_fov_deg)
+        camera = camera.fitted(image.size)
+        if self._view is None or self._view[:2] != (camera, setup.view):
+            view = RectifiedView(camera, setup.view, self.model.output_size, setup.mask)
+            if self._view and self._view[2].work != view.work:
+                self._video = None  # Its maps and its scale were for another lens.
+            self._view = camera, setup.view, view
+        return self._view[2]
+
+    def _place(
+        self, stamp: float | None, frame_id: str | Sequence[str], pose: Pose | None, setup: _Setup
+    ) -> Placement:
+        if pose is not None:
+            if stamp is None:
+                raise InputError("a pose came without a stamp; give stamp= too, in seconds")
+            self.sensors.add_odometry(
+                stamp, pose.translation.tolist(), pose.quaternion, "odom", CAMERA_ITSELF
+            )
+        self._locator.configure(setup.placement)
+        return self._locator.place(stamp, frame_id)
+
+    def _video_of(self, stamp: float | None, placement: Placement) -> _Video:
+        if stamp is None:
+            return _Video(self.model.facts, placement.epoch)
+        if self._video is None or self._video.epoch != placement.epoch:
+            self._video = _Video(self.model.facts, placement.epoch)
+        return self._video
+
+    def _predict(self, rgb: np.ndarray, view: RectifiedView, setup: _Setup) -> Prediction:
+        """Decides where depth is valid: `log_depth` is NaN elsewhere, and `void` is only sky."""
+        prediction = self.model.predict(rgb, view.work)
+        void, blocked = prediction.void, view.blocked(view.work.size)
+        for hidden in (void, blocked):
+            if hidden is not None:
+                prediction.log_depth[hidden] = np.nan
+        if self.model.facts.void != "far" or setup.underwater:
+            prediction.void = None
+        elif void is not None and blocked is not None:
+            prediction.void = void & ~blocked
+        return prediction
+
+    def _measure(
+        self,
+        video: _Video,
+        frame: DepthFrame,
+        prediction: Prediction,
+        anchors: np.ndarray | None,
+        settings: Settings,
+    ) -> tuple[list[Measurement], list[str]]:
+        """What each source of metres says, and why others say nothing."""
+        pixels = None if anchors is None else frame.view.to_work(anchors)
+        return video.anchors.measure(
+            prediction.log_depth,
+            frame.work_camera,
+            frame.placement,
+            frame.stamp or 0.0,
+            settings.camera_height,
+            pixels,
+        )
+
+    def _fuse(
+        self,
+        video: _Video,
+        frame: DepthFrame,
+        prediction: Prediction,
+        measurements: list[Measurement],
+        notes: list[str],
+        settings: Settings,
+    ) -> Estimate:
+        viewpoint = Viewpoint(frame.network_rgb, frame.placement.pose)
+        video.filter.configure(settings, frame.underwater)
+        return video.filter.fuse(
+            prediction.log_depth, prediction.error, measurements, frame.stamp, viewpoint, notes
+        )
+
+    def _metres(
+        self,
+        video: _Video,
+        estimate: Estimate,
+        prediction: Prediction,
+        stamp: float | None,
+        settings: Settings,
+    ) -> np.ndarray:
+        log_depth = estimate.log_depth
+        if settings.smoothing and stamp is not None:
+            log_depth = video.smoother.apply(log_depth, stamp, settings.smoothing)
+        metres = np.exp(log_depth)
+        if prediction.void is not None:
+            metres[prediction.void] = np.inf
+        return metres
 
 
 def _as_picture(picture: Picture | np.ndarray) -> Picture:
     return picture if isinstance(picture, Picture) else Picture.from_rgb(picture)
-
-
-def _registered(view: View, picture: Picture, small: np.ndarray) -> np.ndarray:
-    """The picture at the output size, from the network's input where that is large enough."""
-    width, height = size = view.output.size
-    if width <= small.shape[1] and height <= 1.25 * small.shape[0]:
-        return resize(small, size)
-    return view.rgb(picture, size)
 
 
 class _Stopwatch:

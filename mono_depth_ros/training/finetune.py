@@ -13,7 +13,7 @@ from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation.metrics import score
 from mono_depth_ros.evaluation.opening import open_source
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.geometry.view import View
+from mono_depth_ros.perception.geometry.view import RectifiedView
 from mono_depth_ros.perception.inference.catalog import shipped_models
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.products.depth import nearest
@@ -45,7 +45,7 @@ def shrunk_truth(truth: np.ndarray) -> np.ndarray:
         return count / total
 
 
-def to_sample(frame: Frame, truth: np.ndarray, view: View) -> Sample:
+def to_sample(frame: Frame, truth: np.ndarray, view: RectifiedView) -> Sample:
     """Rectify a frame and shrink it, with square pixels."""
     camera = view.lens.pinhole
     rows = min(192, camera.height)

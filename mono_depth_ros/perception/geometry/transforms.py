@@ -140,6 +140,11 @@ class TransformTree:
             }
             self._parents = {link.parent for link in self._links.values()}
 
+    @property
+    def has_static(self) -> bool:
+        with self._lock:
+            return any(isinstance(link.motion, Pose) for link in self._links.values())
+
     def knows(self, frame: str) -> bool:
         frame = frame.lstrip("/")
         return frame in self._links or frame in self._parents

@@ -8,15 +8,15 @@ import numpy as np
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.camera import Camera, Size
+from mono_depth_ros.perception.geometry.settings import ViewSettings
 from mono_depth_ros.perception.imaging.pixels import Picture
-from mono_depth_ros.perception.settings import Settings
 
 
-class View:
+class RectifiedView:
     """`work` is the pinhole camera that depth is worked out in, and `output` the published one."""
 
     def __init__(
-        self, camera: Camera, settings: Settings, model_size: Size, mask: np.ndarray | None
+        self, camera: Camera, settings: ViewSettings, model_size: Size, mask: np.ndarray | None
     ) -> None:
         self.lens = dataclasses.replace(camera, flat_port=True) if settings.flat_port else camera
         self.output = self.lens.pinhole.resized(settings.size_for(model_size, camera.size))
@@ -25,15 +25,15 @@ class View:
         self._mask = mask
         self._blocked: dict[Size, np.ndarray | None] = {}
 
-    def rgb(self, picture: Picture, size: Size) -> np.ndarray:
-        """The rectified picture at `size`."""
+    def rgb(self, image: Picture, size: Size) -> np.ndarray:
+        """The rectified image at `size`."""
         if self.lens.is_pinhole:
-            return picture.rgb(size)
-        source = min(2 * size[0], picture.width), min(2 * size[1], picture.height)
-        return self.lens.rectify(picture.rgb(source), size)
+            return image.rgb(size)
+        source = min(2 * size[0], image.width), min(2 * size[1], image.height)
+        return self.lens.rectify(image.rgb(source), size)
 
     def to_work(self, anchors: np.ndarray) -> np.ndarray:
-        """N x (u, v, depth), moved from the picture's pixels to those of `work`."""
+        """N x (u, v, depth), moved from the image's pixels to those of `work`."""
         points = np.array(anchors, np.float64).reshape(-1, 3)
         stretch = np.divide(self.work.size, self.lens.size)
         points[:, :2] = (points[:, :2] + 0.5) * stretch - 0.5

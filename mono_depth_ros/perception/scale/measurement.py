@@ -9,7 +9,7 @@ import numpy as np
 class Measurement:
     """Either `points` or `log_scale`. Sigmas are standard deviations of log depth."""
 
-    source: str  # Its name in diagnostics. Each source is also checked against its own past.
+    source: str  # Its name in diagnostics.
     stamp: float  # When it was measured.
     points: np.ndarray | None = None  # N x (u, v, depth, sigma), in pixels of the working camera.
     log_scale: float | None = None  # What to add to the network's log depth.
@@ -17,3 +17,4 @@ class Measurement:
     # Many independent observations agreed on it, as in triangulation. It then needs no second
     # source to overrule the network several times over.
     redundant: bool = False
+    sensor: str = ""  # Sources that one device feeds share this, and cannot confirm each other.

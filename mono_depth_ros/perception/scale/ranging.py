@@ -16,6 +16,7 @@ _BELOW_HORIZON = 0.12  # Ground nearer to the horizon than this slope is too far
 _THICKNESS = 0.12  # Of the ground, in log height either side.
 _MIN_OF_LOWER_VIEW, _MIN_OF_IMAGE = 0.35, 0.06
 _MAX_SLOPE = math.radians(20)
+_GRID_WIDTH = 64  # Larger maps are sampled down to this, so that the cost does not grow with them.
 
 
 def in_view(camera: Camera, hit: np.ndarray) -> bool:
@@ -30,11 +31,11 @@ def beam_scale(
 ) -> float | None:
     """For a beam that lands in the image, with a footprint of `radius` metres."""
     distance = float(np.linalg.norm(hit))
-    rays = camera.rays.reshape(-1, 3)
+    logs, rays, step = _coarse(log_depth, camera)
     lengths = np.sqrt(np.einsum("ij,ij->i", rays, rays))
-    half_angle = max(math.atan2(radius, distance), 1 / min(camera.fx, camera.fy))
+    half_angle = max(math.atan2(radius, distance), step / min(camera.fx, camera.fy))
     covered = rays @ (hit / distance).astype(np.float32) >= lengths * math.cos(half_angle)
-    ranges = log_depth.ravel()[covered] + np.log(lengths[covered])
+    ranges = logs[covered] + np.log(lengths[covered])
     surfaces = np.sort(ranges[np.isfinite(ranges)])
     if len(surfaces) <= len(ranges) / 4:
         return None
@@ -42,25 +43,25 @@ def beam_scale(
 
 
 def ground_scale(
-    log_depth: np.ndarray, camera: Camera, hit: np.ndarray, up: np.ndarray
+    log_depth: np.ndarray, camera: Camera, altitude: float, up: np.ndarray
 ) -> float | None:
-    """For a beam that lands on the ground out of view: the ground in view must be as far down."""
-    altitude, drop = -float(up @ hit), log_ground_drop(log_depth, camera, up)
-    return None if drop is None or altitude <= 0 else math.log(altitude) - drop
+    """For a camera that is `altitude` metres above the ground in view."""
+    drop = log_ground_drop(log_depth, camera, up) if altitude > 0 else None
+    return None if drop is None else math.log(altitude) - drop
 
 
 def log_ground_drop(log_depth: np.ndarray, camera: Camera, up: np.ndarray) -> float | None:
     """The log of how far below the camera level ground lies, if enough of it is in view."""
-    rays = camera.rays.reshape(-1, 3)
+    logs, rays, _ = _coarse(log_depth, camera)
     drops = rays @ -up.astype(np.float32)
     lower = drops > _BELOW_HORIZON
-    usable = np.flatnonzero(lower & np.isfinite(log_depth.ravel()))
+    usable = np.flatnonzero(lower & np.isfinite(logs))
     needed = max(_MIN_OF_LOWER_VIEW * np.count_nonzero(lower), _MIN_OF_IMAGE * len(rays))
     if len(usable) < needed:
         return None
 
     # The ground is the height that most pixels share.
-    logs = log_depth.ravel()[usable]
+    logs = logs[usable]
     heights = logs + np.log(drops[usable])
     ordered = np.sort(heights)
     counts = np.searchsorted(ordered, ordered + 2 * _THICKNESS) - np.arange(len(ordered))
@@ -76,3 +77,10 @@ def log_ground_drop(log_depth: np.ndarray, camera: Camera, up: np.ndarray) -> fl
     if -plane @ up < math.cos(_MAX_SLOPE) * np.linalg.norm(plane):
         return None
     return height
+
+
+def _coarse(log_depth: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.ndarray, int]:
+    """Every `step`th pixel's log depth and ray, as flat lists, and that step."""
+    step = -(-camera.width // _GRID_WIDTH)
+    grid = np.s_[::step, ::step]
+    return log_depth[grid].ravel(), camera.rays[grid].reshape(-1, 3), step

@@ -1,35 +1,22 @@
-"""Recent readings of the vehicle's range sensor, anchor points and IMU, looked up by stamp."""
+"""Recent readings of the vehicle's sensors, each with its stamp and frame."""
 
-import collections
 import dataclasses
 import math
-from collections.abc import Sequence
-from typing import Generic, TypeVar
+import threading
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from mono_depth_ros.perception.settings import Settings
+from mono_depth_ros.perception.geometry.history import History
+from mono_depth_ros.perception.geometry.pose import Pose
+from mono_depth_ros.perception.geometry.transforms import Trajectory, TransformTree, to_sample
+from mono_depth_ros.perception.scale.attitude import ImuReading
 
-T = TypeVar("T")
-_LEVEL_TO_OPTICAL = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
-_MAX_POINTS = 2000
-_MAX_RANGE = 1000.0
-
-
-class Readings(Generic[T]):
-    """A short history, because frames arrive later than the readings made with them."""
-
-    def __init__(self, length: int) -> None:
-        self._items: collections.deque[tuple[float, T]] = collections.deque(maxlen=length)
-
-    def add(self, stamp: float, value: T) -> None:
-        if self._items and stamp < self._items[-1][0] - 5:  # The clock was set back.
-            self._items.clear()
-        self._items.append((stamp, value))
-
-    def nearest(self, stamp: float) -> tuple[float, T] | None:
-        """The stamp and value of the reading closest in time; the latest to arrive wins a tie."""
-        return min(reversed(self._items), key=lambda item: abs(item[0] - stamp), default=None)
+MAX_RANGE = 1000.0  # Metres.
+_MAX_COORDINATE = 1e8  # Landmarks in a map may lie far from its origin.
+_MAX_POINTS, _MAX_CLOUDS = 2000, 128
+_MAX_RANGE_SENSORS = 8
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,17 +24,41 @@ class Echo:
     """One valid range."""
 
     metres: float
-    beam: float  # Full width in radians.
+    width: float  # Of the beam, in radians.
+    too_near: bool = False  # Something is nearer than `metres`, the least that it can measure.
+
+
+@dataclasses.dataclass(frozen=True)
+class Cloud:
+    """Anchor points."""
+
+    xyz: np.ndarray
+    frame_id: str
 
 
 class Sensors:
-    """Stamps are seconds on the camera's clock. Each `add_` says whether the reading was usable."""
+    """Any thread may add. Each `add_` says whether the reading was usable.
+
+    Stamps are seconds on the camera's clock. Hold `lock` to read the histories.
+    """
 
     def __init__(self) -> None:
-        self.ranges: Readings[Echo] = Readings(128)
-        self.points: Readings[tuple[np.ndarray, bool]] = Readings(32)
-        self.ups: Readings[tuple[float, float, float]] = Readings(256)
-        self.rejected = 0
+        self.lock = threading.RLock()
+        self.transforms = TransformTree()
+        self.expected: Collection[str] = ()  # The kinds of reading that have a publisher.
+        self.clear()
+
+    def clear(self) -> None:
+        """Forget all but the static transforms, which are published once."""
+        with self.lock:
+            self.ranges: dict[str, History[Echo]] = {}  # By frame.
+            self.clouds: History[Cloud] = History(_MAX_CLOUDS)
+            self.imu: History[ImuReading] = History()
+            self.odometry = Trajectory()
+            self.odometry_frames = "", ""  # Its fixed frame, and its child.
+            self.heard: set[str] = {"tf_static"} if self.transforms.has_static else set()
+            self.rejected = 0
+            self.transforms.forget_timed()
 
     def add_range(
         self,
@@ -56,68 +67,103 @@ class Sensors:
         field_of_view: float = 0.0,
         min_range: float = 0.0,
         max_range: float = 0.0,
+        frame_id: str = "",
     ) -> bool:
         """A sensor_msgs/Range. Sensors report a lost echo as zero or as one of their limits."""
-        limit = max_range if max_range > 0 else _MAX_RANGE
-        if not (metres > 0 and min_range < metres < limit):
-            return self._reject()
-        beam = field_of_view if 0 < field_of_view < math.pi else 0.0
-        self.ranges.add(stamp, Echo(float(metres), float(beam)))
-        return True
+        limit = max_range if max_range > 0 else MAX_RANGE
+        width = float(field_of_view) if 0 < field_of_view < math.pi else 0.0
+        if metres == -math.inf and 0 < min_range <= limit:  # REP 117.
+            echo = Echo(float(min_range), width, too_near=True)
+        elif metres > 0 and min_range < metres < limit:
+            echo = Echo(float(metres), width)
+        else:
+            return self._count("range", False)
+        frame_id = frame_id.lstrip("/")
+        with self.lock:
+            if frame_id not in self.ranges and len(self.ranges) == _MAX_RANGE_SENSORS:
+                del self.ranges[next(iter(self.ranges))]
+            stored = self._store("range", self.ranges.setdefault(frame_id, History()), stamp, echo)
+        # An echo that is too near is kept as an obstacle, but it measures nothing.
+        return stored and self._count("range", not echo.too_near)
 
-    def add_points(self, stamp: float, xyz: np.ndarray, optical: bool = True) -> bool:
-        """N x 3 points in the camera's optical frame, or else in `anchor_frame`."""
+    def add_points(
+        self, stamp: float, xyz: np.ndarray, optical: bool = True, frame_id: str = ""
+    ) -> bool:
+        """N x 3 anchor points. Without a `frame_id` they are in the camera's optical frame."""
         xyz = np.asarray(xyz).reshape(-1, 3)
-        xyz = xyz[(np.abs(xyz) < _MAX_RANGE).all(axis=1) & (xyz != 0).any(axis=1)]
+        xyz = xyz[(np.abs(xyz) < _MAX_COORDINATE).all(axis=1) & (xyz != 0).any(axis=1)]
         if not len(xyz):
-            return self._reject()
+            return self._count("points", False)
         keep = np.linspace(0, len(xyz) - 1, min(len(xyz), _MAX_POINTS)).astype(int)
-        self.points.add(stamp, (xyz[keep].astype(np.float64), optical))
-        return True
+        cloud = Cloud(xyz[keep].astype(np.float64), frame_id.lstrip("/") if optical else "?")
+        return self._store("points", self.clouds, stamp, cloud)
 
     def add_imu(
-        self, stamp: float, orientation: Sequence[float], acceleration: Sequence[float] = (0, 0, 0)
+        self,
+        stamp: float,
+        orientation: Iterable[float],
+        acceleration: Iterable[float] = (0, 0, 0),
+        frame_id: str = "",
     ) -> bool:
-        """The vehicle's attitude as x, y, z, w; with all zeros there, gravity gives the tilt."""
-        x, y, z, w = orientation
-        if 0.5 < x * x + y * y + z * z + w * w < 2:
-            up = 2 * (x * z - w * y), 2 * (y * z + w * x), w * w - x * x - y * y + z * z
-        elif 8.8 < math.hypot(*acceleration) < 10.8:
-            up = acceleration[0], acceleration[1], acceleration[2]
-        else:
-            return self._reject()
-        self.ups.add(stamp, up)
-        return True
+        """An attitude as x, y, z, w; with all zeros there, gravity gives the tilt."""
+        reading = ImuReading.from_message(orientation, acceleration, frame_id.lstrip("/"))
+        if reading is None:
+            return self._count("imu", False)
+        return self._store("imu", self.imu, stamp, reading)
 
-    def up(self, stamp: float | None, settings: Settings) -> np.ndarray | None:
-        """Straight up, in the optical frame. Level without an IMU; None if the IMU went silent."""
-        reading = None
-        if stamp is not None:
-            reading = self.ups.nearest(stamp)
-            if reading and abs(reading[0] - stamp) > settings.anchor_tolerance:
-                return None
-        up = np.array(reading[1] if reading else (0.0, 0.0, 1.0))
-        return body_to_optical(settings) @ up / np.linalg.norm(up)
+    def add_odometry(
+        self,
+        stamp: float,
+        position: Iterable[float],
+        orientation: Iterable[float],
+        frame_id: str = "odom",
+        child_frame_id: str = "",
+    ) -> bool:
+        """The pose of `child_frame_id`, or of the vehicle if that is empty, in a fixed frame."""
+        if (sample := to_sample(position, orientation)) is None:
+            return self._count("odom", False)
+        frames = frame_id.lstrip("/"), child_frame_id.lstrip("/")
+        with self.lock:
+            if frames != self.odometry_frames:
+                self.odometry_frames = frames
+                self.odometry.clear()
+            return self._store("odom", self.odometry, stamp, sample)
 
-    def _reject(self) -> bool:
-        self.rejected += 1
-        return False
+    def add_transform(
+        self,
+        stamp: float | None,
+        parent: str,
+        child: str,
+        translation: Sequence[float],
+        rotation: Sequence[float],
+    ) -> bool:
+        """One transform of /tf, or of /tf_static if `stamp` is None."""
+        usable = self.transforms.add(parent, child, translation, rotation, stamp)
+        return self._count("tf_static" if stamp is None else "tf", usable)
+
+    def _store(self, kind: str, history: History, stamp: float, value: Any) -> bool:
+        with self.lock:
+            if usable := math.isfinite(stamp):
+                history.add(stamp, value)
+            return self._count(kind, usable)
+
+    def _count(self, kind: str, usable: bool) -> bool:
+        with self.lock:
+            self.heard.add(kind)
+            self.rejected += not usable
+        return usable
+
+    def up(self, stamp: float | None, settings: Any) -> np.ndarray | None:
+        """Superseded by `Placement.up`."""
+        reading = None if stamp is None else self.imu.nearest(stamp)
+        return body_to_optical(settings) @ ((reading and reading[1].up) or (0.0, 0.0, 1.0))
 
 
 def rotation(roll_deg: float, pitch_deg: float, yaw_deg: float) -> np.ndarray:
-    """The matrix of fixed-axis roll, pitch and yaw (REP 103)."""
-    angles = [math.radians(angle) for angle in (roll_deg, pitch_deg, yaw_deg)]
-    (cr, cp, cy), (sr, sp, sy) = map(math.cos, angles), map(math.sin, angles)
-    return np.array(
-        [
-            [cy * cp, cy * sp * sr - sy * cr, cy * sp * cr + sy * sr],
-            [sy * cp, sy * sp * sr + cy * cr, sy * sp * cr - cy * sr],
-            [-sp, cp * sr, cp * cr],
-        ]
-    )
+    """Superseded by `Pose.from_degrees`."""
+    return Pose.from_degrees(roll_deg, pitch_deg, yaw_deg).rotation
 
 
-def body_to_optical(settings: Settings) -> np.ndarray:
-    """Turns vectors in the vehicle's axes (forward, left, up) into the camera's optical axes."""
-    mount = settings.camera_roll_deg, settings.camera_pitch_deg, settings.camera_yaw_deg
-    return _LEVEL_TO_OPTICAL @ rotation(*mount).T
+def body_to_optical(settings: Any) -> np.ndarray:
+    """Superseded by `Placement.mount`."""
+    return settings.mount.rotation.T
