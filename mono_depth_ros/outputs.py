@@ -8,6 +8,7 @@ from __future__ import annotations
 import itertools
 import json
 import os
+import re
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator
@@ -39,7 +40,7 @@ class OutputFolder:
     def __init__(self, folder: Path, command: str, inputs: Iterable[Path] = ()) -> None:
         self.folder, self._command = folder.expanduser(), command
         self._inputs = {os.path.realpath(path.expanduser()) for path in inputs}
-        self._ledger_path = self.folder / f".mono_depth_{command.replace(' ', '_')}.jsonl"
+        self._ledger_path = self.folder / f".mono_depth_{re.sub('[ -]+', '_', command)}.jsonl"
         self._staging = self._ledger_path.with_suffix(".partial")
         self._numbers = itertools.count()
         # A name has two entries if a run was killed between listing a result and moving it in.
@@ -94,7 +95,7 @@ class OutputFolder:
                 if blocker := next((p for p in Path(name).parents if self._is_file(p)), None):
                     raise InputError(
                         f"{self.folder / blocker} is a file, where results need a folder; "
-                        "choose another --out, or move it away"
+                        "move it away, or write to another folder"
                     )
             elif os.path.realpath(path) in self._inputs:
                 raise InputError(f"{path} is an input, and is kept; choose another --out")
@@ -102,7 +103,7 @@ class OutputFolder:
                 fault = "has changed since it was" if name in self._entries else "was not"
                 raise InputError(
                     f"{path} {fault} written by `mono_depth {self._command}`, and is kept; "
-                    "choose another --out, or move it away"
+                    "move it away, or write to another folder"
                 )
 
     def owns(self, name: str) -> bool:

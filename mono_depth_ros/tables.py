@@ -26,13 +26,19 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([., '])\d{3}(\1\d{3})*((?!\1)[.,]\d+)?
 _FRACTION_OR_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
-@dataclass(frozen=True)
+class NoHeader(InputError):
+    """No line names all the required columns, so the file may be a table of another kind."""
+
+
+@dataclass(frozen=True, slots=True)
 class Row:
     """One line of a table. Its errors name the file, the line and the column."""
 
     path: Path
     line: int
     cells: Mapping[str, str]
+    headings: Mapping[str, str]
+    """What the file calls each column."""
     decimal_marks: str = "."
     """The marks that this file uses for fractions; they settle what ``1,234`` means."""
 
@@ -89,25 +95,28 @@ def read_table(
     spaces and punctuation in headings are ignored; a unit that no alias names is not.
     """
     path = Path(path)
-    names = {_heading(name): name for name in (*required, *optional)}
-    names |= {_heading(alias): name for alias, name in (aliases or {}).items()}
+    names = {plain_heading(name): name for name in (*required, *optional)}
+    names |= {plain_heading(alias): name for alias, name in (aliases or {}).items()}
     lines = read_lines(path)
     start, separator, header = _find_header(path, lines, names, required)
     columns: dict[str, int] = {}
     for index, cell in enumerate(header):
-        if (name := names.get(_heading(cell))) and columns.setdefault(name, index) != index:
+        if (name := names.get(plain_heading(cell))) and columns.setdefault(name, index) != index:
             raise InputError(
-                f"{path}, line {start + 1}: two columns mean '{name}'. Rename or delete one."
+                f"{path}, line {start + 1}: two columns mean '{name}', {header[columns[name]]!r} "
+                f"and {cell!r}. Rename or delete one."
             )
     records = [
         (line, {name: cells[index] for name, index in columns.items() if index < len(cells)})
         for line, cells in _records(path, lines, start + 1, separator, header)
     ]
     marks = _decimal_marks([cell for _, cells in records for cell in cells.values()], separator)
-    return [Row(path, line, cells, marks) for line, cells in records]
+    headings = {name: header[index] for name, index in columns.items()}
+    return [Row(path, line, cells, headings, marks) for line, cells in records]
 
 
-def _heading(cell: str) -> str:
+def plain_heading(cell: str) -> str:
+    """A heading without what does not matter: letter case, spaces and punctuation."""
     return re.sub(r"[\W_]+", "", unicodedata.normalize("NFKC", cell).casefold())
 
 
@@ -134,14 +143,14 @@ def _find_header(
                 cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
             except csv.Error:
                 continue
-            found = {names.get(_heading(cell)) for cell in cells}
+            found = {names.get(plain_heading(cell)) for cell in cells}
             absent = [name for name in required if name not in found]
             if not absent:
                 return index, separator, [cell.strip() for cell in cells]
             if len(absent) < len(missing):
                 nearest, missing = index, absent
     seen = f"line {nearest + 1} reads {lines[nearest].strip()[:120]!r}" if lines else "it is empty"
-    raise InputError(
+    raise NoHeader(
         f"{path} has no column named {' or '.join(repr(name) for name in missing)}: {seen}. "
         f"Expected a CSV file with the header {','.join(required)}."
     )

@@ -3,14 +3,17 @@
 import math
 from pathlib import Path
 
+from mono_depth_ros.perception.inference.catalog import is_onnx
 from mono_depth_ros.perception.inference.interpreter import open_cpu
 
 
 def mflops(path: Path) -> float:
     """Millions of multiply-adds in one frame's convolutions and dense layers.
 
-    NaN under an interpreter too old to list its operators.
+    NaN for an ONNX model, and under an interpreter too old to list its operators.
     """
+    if is_onnx(path):
+        return math.nan
     interpreter, _ = open_cpu(path, 1)
     if not hasattr(interpreter, "_get_ops_details"):
         return math.nan

@@ -10,12 +10,14 @@ import numpy as np
 
 from mono_depth_ros import reporting
 from mono_depth_ros.energy import sections
+from mono_depth_ros.energy.logged import read_logged_trace
 from mono_depth_ros.energy.results import Result, read_results
 from mono_depth_ros.energy.statistics import Analysis, analyse
 from mono_depth_ros.energy.study import Study
-from mono_depth_ros.energy.trace import is_trace, read_trace
+from mono_depth_ros.energy.trace import Trace, is_trace, read_trace
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.outputs import OutputFolder
+from mono_depth_ros.tables import NoHeader
 
 KIND = "energy"
 
@@ -26,8 +28,17 @@ def write_report(source: Path, out: Path, accuracy: Path | None = None) -> str:
         accuracy /= reporting.METRICS
     with reporting.open_output(out, KIND, filter(None, [source, accuracy])) as folder:
         if source.is_file() and is_trace(source):
-            return _trace_report(source, folder)
-        return _study_report(source, folder, accuracy)
+            return _trace_report(source, folder, read_trace(source), [])
+        try:
+            return _study_report(source, folder, accuracy)
+        except NoHeader as no_tests:
+            try:
+                return _trace_report(source, folder, *read_logged_trace(source))
+            except NoHeader:
+                raise InputError(
+                    f"{no_tests} For a logger's trace, name its columns as in "
+                    "time (s),voltage (V),current (mA)."
+                ) from None
 
 
 def _study_report(source: Path, out: OutputFolder, accuracy: Path | None) -> str:
@@ -102,8 +113,7 @@ def _caveats(results: list[Result], analysis: Analysis) -> Iterator[str]:
         )
 
 
-def _trace_report(source: Path, out: OutputFolder) -> str:
-    trace = read_trace(source)
+def _trace_report(source: Path, out: OutputFolder, trace: Trace, notes: list[str]) -> str:
     energy = trace.energy()
     if not energy.seconds:
         raise InputError(f"{source} has no two usable samples in a row. Record for longer.")
@@ -125,7 +135,6 @@ def _trace_report(source: Path, out: OutputFolder) -> str:
         f"{energy.joules:.5g} J in {energy.seconds:.1f} s: {energy.mean_watts:.3f} W on average, "
         f"{peak:.3f} W at the peak, sampled at {metrics['sample_rate']:.0f} Hz."
     )
-    notes = []
     if missing > 1e-6:
         notes.append(f"Another {missing:.3f} s have no usable samples and are not counted.")
     if trace.saturated.any():

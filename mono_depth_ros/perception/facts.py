@@ -1,4 +1,4 @@
-"""What a model's numbers mean: YAML inside the .tflite file, or beside it."""
+"""What a model's numbers mean: YAML inside a .tflite file, or beside any model."""
 
 import dataclasses
 import io
@@ -15,6 +15,7 @@ from mono_depth_ros.errors import InputError
 FORMAT = 1
 MEMBER = "mono_depth.yaml"
 MAX_BYTES = 16_384
+MAX_INPUT = 4096
 OUTPUTS = ("log_depth", "depth", "inverse_depth", "relative_depth", "relative_inverse_depth")
 VOIDS = ("far", "unknown")
 
@@ -36,6 +37,8 @@ class ModelFacts:
     focal_exponent: float = 1.0
     scale_error: float = 0.0
     format: int = FORMAT
+    output_tensor: int | str | None = None
+    input_size: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
         for name in ("mean", "std"):
@@ -51,6 +54,14 @@ class ModelFacts:
         for name in ("uncertainty_channel", "void_channel"):
             value = getattr(self, name)
             self._expect(name, value is None or (type(value) is int and value > 0), "1 or more")
+        choice = self.output_tensor
+        named = choice is None or isinstance(choice, str) or (type(choice) is int and choice >= 0)
+        self._expect("output_tensor", named, "an output's name, or its number from 0")
+        if self.input_size is not None:
+            sides = self.input_size if isinstance(self.input_size, list | tuple) else ()
+            fits = len(sides) == 2 and all(type(n) is int and 1 < n <= MAX_INPUT for n in sides)
+            self._expect("input_size", fits, f"[width, height], each 2 to {MAX_INPUT}")
+            object.__setattr__(self, "input_size", tuple(sides))
         self._expect("description", isinstance(self.description, str), "a line of text")
         self._expect("std", min(self.std) > 0, "numbers above 0")
         self._expect("output", self.output in OUTPUTS, "one of " + ", ".join(OUTPUTS))
@@ -89,6 +100,8 @@ def read_facts(path: str | Path) -> ModelFacts:
 
 def embed_facts(path: str | Path, facts: ModelFacts) -> None:
     """Store the facts in a zip at the end of a .tflite file, replacing earlier ones."""
+    if Path(path).suffix.lower() == ".onnx":
+        raise InputError(f"{path} would no longer load; keep an ONNX model's YAML beside it")
     data, members = Path(path).read_bytes(), {}
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as old:

@@ -83,9 +83,13 @@ class Ina226:
                         "and stop other programs that read it."
                     )
                 return None
-            bus = self._register(_BUS)
-            now = time.monotonic()
-            shunt = self._register(_SHUNT)
+            bus, now, shunt = self._conversion()
+            # A conversion that ends between the flag's read and the data's is read early, and
+            # raises the flag again. Where there is time, a second look at the flag settles that.
+            settled = time.monotonic() - asked < self.period / 2
+            if settled and self._register(_FLAGS) & _CONVERSION_READY:
+                bus, now, shunt = self._conversion()
+                settled = time.monotonic() - asked < self.period / CLOCK_TOLERANCE
         except OSError as error:
             raise self._explain(error) from error
         if bus >= _FULL_SCALE:
@@ -93,11 +97,10 @@ class Ina226:
                 f"The {self.hardware_id} gives the bus voltage {bus:#06x}, past its range. "
                 "Check the I2C wires, and that VBUS has at most 36 V."
             )
-        # A conversion that ends between the flag's read and the data's is read early, and raises
-        # the flag again. Only a lowered flag, a new value or a whole period rules that out.
+        # If it is not settled, only a lowered flag, a new value or a whole period rules it out.
         if shunt == self._possible_repeat and now - self._converted < self.period * CLOCK_TOLERANCE:
             return None
-        self._possible_repeat, self._converted = shunt, time.monotonic()
+        self._possible_repeat, self._converted = None if settled else shunt, time.monotonic()
         bits = shunt - 0x10000 if shunt & 0x8000 else shunt
         amperes = bits * _SHUNT_VOLTS_PER_BIT / self._shunt_ohms
         return Sample(
@@ -107,6 +110,10 @@ class Ina226:
     def close(self) -> None:
         self._bus.close()
         self._bus = SMBus()  # Old smbus2 releases remember the selected address after a close.
+
+    def _conversion(self) -> tuple[int, float, int]:
+        """The bus register, the time, and the shunt register."""
+        return self._register(_BUS), time.monotonic(), self._register(_SHUNT)
 
     def _register(self, register: int) -> int:
         high, low = self._bus.read_i2c_block_data(self._address, register, 2)

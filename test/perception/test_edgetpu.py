@@ -71,11 +71,28 @@ def test_without_pycoral_the_delegate_is_used(model, monkeypatch):
         seen.extend(experimental_delegates)
         return real(path)
 
-    monkeypatch.setitem(sys.modules, "pycoral", None)
     monkeypatch.setattr(module, "load_delegate", lambda library: library)
     monkeypatch.setattr(module, "Interpreter", interpreter)
-    assert edgetpu._open(compiled_path(model))[1].endswith("on the Edge TPU")
+    assert edgetpu._open(compiled_path(model), module.__package__)[1].endswith("on the Edge TPU")
     assert seen == ["libedgetpu.so.1"]
+
+
+def test_the_runtime_that_works_with_the_library_is_used(model, pycoral, tmp_path):
+    pycoral("os.kill(os.getpid(), 9)")
+    if runtime()[0].__package__ == "tflite_runtime":
+        pytest.skip("the stand-in would hide the real tflite-runtime")
+    (folder := tmp_path / "tflite_runtime").mkdir()
+    (folder / "__init__.py").write_text("__version__ = '2.17.1'")
+    (folder / "interpreter.py").write_text(
+        "from ai_edge_litert import interpreter\n"
+        "load_delegate = str\n"
+        "Interpreter = lambda path, experimental_delegates: interpreter.Interpreter(path)\n"
+    )
+    try:
+        assert Model(model).backend == "tflite-runtime 2.17.1 on the Edge TPU"
+    finally:
+        for name in ("tflite_runtime", "tflite_runtime.interpreter"):
+            sys.modules.pop(name, None)
 
 
 @pytest.mark.parametrize(
@@ -112,13 +129,18 @@ def test_a_compiled_file_needs_its_source(model):
 
 def test_compiling_leaves_the_file_where_the_node_looks(model, compiler):
     compiler('echo built > "$3/net_edgetpu.tflite"; echo Mapped to Edge TPU')
-    target = compile_for_edgetpu(model)
+    with pytest.raises(InputError, match="net_edgetpu.tflite was not written by"):
+        compile_for_edgetpu(model)
+    compiled_path(model).unlink()
+    assert compile_for_edgetpu(model) == (target := compile_for_edgetpu(model))
     assert target == compiled_path(model) and target.read_text() == "built\n"
     assert "Mapped" in target.with_suffix(".log").read_text()
 
 
 def test_a_failed_compilation_keeps_the_earlier_build(model, compiler):
-    before = compiled_path(model).read_bytes()
+    compiled_path(model).unlink()
+    compiler('echo built > "$3/net_edgetpu.tflite"')
+    before = compile_for_edgetpu(model).read_bytes()
     compiler('echo half > "$3/net_edgetpu.tflite"; echo Internal compiler error; exit 1')
     with pytest.raises(InputError, match="Internal compiler error"):
         compile_for_edgetpu(model)

@@ -157,3 +157,17 @@ def test_a_second_reader_waits_for_the_first(ask, start_reader):
     assert "Stop that one first" in second("use() or poll()")["fault"]
     ask("probe.close()")
     assert second("poll()")["volts"] == 12
+
+
+def test_a_steady_load_gives_a_sample_at_each_poll(ask):
+    polls = "[time.sleep(0.1) or probe.poll() is not None for _ in range(10)]"
+    assert sum(ask(f"use(rate=10) or poll() and {polls}")) >= 8
+
+
+def test_a_bus_too_slow_to_count_energy_is_a_fault_until_it_recovers(chip, ask):
+    ask("use(rate=10) or poll()")
+    chip.set(delay=0.1)
+    assert "too slow" in ask("poll() and poll()")["fault"]
+    assert "too slow" in ask("poll()")["fault"]
+    chip.set(delay=0)
+    assert ask("poll()")["fault"] is None

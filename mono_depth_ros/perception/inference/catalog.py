@@ -21,9 +21,13 @@ def find_model(model: str | Path) -> Path:
     if not path.is_file():
         raise InputError(
             f"model '{model}' is neither a file nor a shipped model. Give the path of a .tflite "
-            f"file, or one of: {', '.join(shipped) or f'(none in {MODELS})'}"
+            f"or .onnx file, or one of: {', '.join(shipped) or f'(none in {MODELS})'}"
         )
     return path
+
+
+def is_onnx(path: Path) -> bool:
+    return path.suffix.lower() == ".onnx"
 
 
 def compiled_path(path: Path) -> Path:

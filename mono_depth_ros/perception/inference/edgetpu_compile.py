@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from mono_depth_ros.errors import InputError
+from mono_depth_ros.outputs import OutputFolder
 from mono_depth_ros.perception.inference import catalog
 from mono_depth_ros.perception.inference.interpreter import open_cpu, read_model
 
@@ -99,14 +100,20 @@ def compile_for_edgetpu(model: str | Path) -> Path:
             "copy the result to the robot (docs/edge-tpu.md)"
         )
     target = catalog.compiled_path(path)
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+    log_name = target.with_suffix(".log").name
+    with (
+        OutputFolder(path.parent, "export --edgetpu", [path]) as out,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        out.check([target.name, log_name])
         command = [COMPILER, "--show_operations", "--out_dir", folder, str(path.absolute())]
         result = subprocess.run(command, capture_output=True, text=True, errors="replace")
         log, built = result.stdout + result.stderr, Path(folder) / target.name
         if result.returncode or not built.is_file():
             raise InputError(f"{COMPILER} failed on {path.name}:\n{log.strip()}")
-        target.with_suffix(".log").write_text(log)
-        built.replace(target)
+        with out.together(target.name):
+            out.write(log_name, log.encode())
+            out.write(target.name, built.read_bytes())
     if left := re.search(r"operations that will run on CPU: *([1-9]\d*)", log):
         print(f"{left[1]} operations stay on the CPU; see {target.with_suffix('.log')}")
     return target

@@ -10,17 +10,16 @@ from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.inference.catalog import MODELS
 from mono_depth_ros.perception.inference.probe import run_probe
 
-_RUNTIMES = {"ai_edge_litert": "LiteRT", "tflite_runtime": "tflite-runtime"}
+RUNTIMES = {"ai_edge_litert": "LiteRT", "tflite_runtime": "tflite-runtime"}  # Best first.
 _tried: set[int] = set()  # Hashes of the models that a child process has survived.
 
 
 def runtime() -> tuple[ModuleType, str]:
     """The installed interpreter module, and its name and version."""
     failures = []
-    for package, name in _RUNTIMES.items():
+    for package in RUNTIMES:
         try:
-            version = getattr(importlib.import_module(package), "__version__", "")
-            return importlib.import_module(f"{package}.interpreter"), f"{name} {version}".strip()
+            return import_runtime(package)
         except ImportError as error:
             failures.append(str(error))
     raise InputError(
@@ -28,11 +27,20 @@ def runtime() -> tuple[ModuleType, str]:
     )
 
 
+def import_runtime(package: str) -> tuple[ModuleType, str]:
+    """As `runtime`, for one of `RUNTIMES`. Raises ImportError."""
+    version = getattr(importlib.import_module(package), "__version__", "")
+    name = f"{RUNTIMES[package]} {version}".strip()
+    return importlib.import_module(f"{package}.interpreter"), name
+
+
 def read_model(path: Path) -> bytes:
     """A model file's bytes. Unlike a mapped file, they survive the file being replaced."""
     with path.open("rb") as stream:
         if stream.read(8)[4:] != b"TFL3":
-            raise InputError(f"{path} is not a TFLite model; give a .tflite file, or copy it again")
+            raise InputError(
+                f"{path} is not a TFLite model; give a .tflite or .onnx file, or copy it again"
+            )
     return path.read_bytes()
 
 

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -13,6 +12,7 @@ from mono_depth_ros.perception.camera import Camera, Size
 from mono_depth_ros.perception.facts import read_facts
 from mono_depth_ros.perception.inference import catalog
 from mono_depth_ros.perception.inference.interpreter import open_cpu, read_model
+from mono_depth_ros.perception.inference.network import Network, TfliteNetwork
 
 _LOG_LIMIT = 20.0  # Keeps exp() finite; far past any real depth.
 
@@ -27,7 +27,7 @@ class Prediction:
 
 
 class Model:
-    """A .tflite file, loaded on the CPU or an Edge TPU."""
+    """A .tflite file on the CPU or an Edge TPU, or an .onnx file on the CPU or a GPU."""
 
     def __init__(self, model: str | Path, device: str = "auto", threads: int = 1) -> None:
         given = catalog.find_model(model)
@@ -38,15 +38,23 @@ class Model:
                 "it, which holds the model's facts and runs when there is no TPU"
             )
         self.name = self.path.stem
-        read_model(self.path)
+        is_onnx = catalog.is_onnx(self.path)
+        if not is_onnx:
+            read_model(self.path)
         self.facts = read_facts(self.path)
         self.fallback = ""  # Why `auto` is on the CPU.
-        self._interpreter, self.backend = self._open(device, threads)
-        self._input, self._output = self._tensors()
+        self._network = (self._open_onnx if is_onnx else self._open_tflite)(device, threads)
+        self.backend = self._network.backend
+        if len(self._network.inputs) != 1:
+            raise self._unsuitable(f"{len(self._network.inputs)} inputs", "one")
+        self._input, self._output = self._network.inputs[0], self._chosen_output()
         self.input_size, self._input_planar = self._input_layout()
-        self.output_size, self._output_planar = self._output_layout()
+        if self.facts.input_size not in (None, self.input_size):
+            size = "{}x{}".format(*self.input_size)
+            raise InputError(f"{self.path} takes only {size}; delete `input_size` from its YAML")
         self._table = self._input_table()
         self.quantised = self._table.dtype.kind != "f"
+        self.output_size, self._output_planar = self._output_layout()
 
     def predict(self, rgb: np.ndarray, camera: Camera) -> Prediction:
         """Maps for the pinhole `camera`, from an `input_size` picture of its whole view."""
@@ -66,21 +74,19 @@ class Model:
 
     def invoke(self, rgb: np.ndarray) -> np.ndarray:
         """The output as float32 channels x rows x columns."""
-        values = cv2.LUT(rgb, self._table)
-        values = values.transpose(2, 0, 1) if self._input_planar else values
-        self._interpreter.set_tensor(self._input["index"], values[None])
-        try:
-            self._interpreter.invoke()
-        except RuntimeError as error:
-            raise InputError(f"{self.backend} failed on {self.name}: {error}") from None
-        output = self._interpreter.get_tensor(self._output["index"]).astype(np.float32, copy=False)
-        scale, zero = self._output["quantization"]
-        if scale:
-            output = (output - zero) * scale
+        output = self._run(rgb)
         width, height = self.output_size
         if self._output_planar:
             return output.reshape(-1, height, width)
         return output.reshape(height, width, -1).transpose(2, 0, 1)
+
+    def _run(self, rgb: np.ndarray) -> np.ndarray:
+        values = cv2.LUT(rgb, self._table)
+        values = values.transpose(2, 0, 1) if self._input_planar else values
+        try:
+            return self._network.run(values[None], self._output)
+        except RuntimeError as error:
+            raise InputError(f"{self.backend} failed on {self.name}: {error}") from None
 
     def _log_depth(self, values: np.ndarray) -> np.ndarray:
         if self.facts.output.endswith("inverse_depth"):
@@ -97,7 +103,14 @@ class Model:
         focal = math.sqrt(camera.fx * camera.fy * stretch)
         return self.facts.focal_exponent * math.log(focal / self.facts.focal)
 
-    def _open(self, device: str, threads: int) -> tuple[Any, str]:
+    def _open_onnx(self, device: str, threads: int) -> Network:
+        from mono_depth_ros.perception.inference.onnx_network import OnnxNetwork
+
+        if device == "edgetpu":
+            raise InputError("device is edgetpu, which runs no ONNX model. Use device auto or cpu")
+        return OnnxNetwork(self.path, threads, device == "auto", self.facts.input_size)
+
+    def _open_tflite(self, device: str, threads: int) -> Network:
         if device != "cpu":
             try:
                 compiled = catalog.compiled_path(self.path)
@@ -108,24 +121,31 @@ class Model:
                     )
                 from mono_depth_ros.perception.inference.edgetpu import open_edgetpu
 
-                return open_edgetpu(compiled)
+                return TfliteNetwork(*open_edgetpu(compiled))
             except InputError as error:
                 if device == "edgetpu":
                     raise InputError(f"device is edgetpu, but {error}. Or use device cpu") from None
                 self.fallback = str(error)
-        return open_cpu(self.path, threads)
+        return TfliteNetwork(*open_cpu(self.path, threads))
 
-    def _tensors(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        inputs = self._interpreter.get_input_details()
-        outputs = self._interpreter.get_output_details()
-        if len(inputs) != 1 or len(outputs) != 1:
-            raise self._unsuitable(
-                f"{len(inputs)} inputs and {len(outputs)} outputs", "one of each"
-            )
-        return inputs[0], outputs[0]
+    def _chosen_output(self) -> int:
+        outputs, choice = self._network.outputs, self.facts.output_tensor
+        if choice is None and len(outputs) == 1:
+            return 0
+        for number, tensor in enumerate(outputs):
+            if choice in (number, tensor.name):
+                return number
+        listed = "; ".join(
+            f"{number}, {tensor.name} {list(tensor.shape) or ''}".strip()
+            for number, tensor in enumerate(outputs)
+        )
+        raise InputError(
+            f"{self.path} has these outputs: {listed}. Give the number or the name of the depth "
+            "map as `output_tensor` in its YAML (docs/custom-models.md)"
+        )
 
     def _input_layout(self) -> tuple[Size, bool]:
-        shape = self._input["shape"].tolist()
+        shape = list(self._input.shape)
         if len(shape) == 4 and shape[0] == 1 and min(shape[1:]) > 1:
             if shape[3] == 3:
                 return (shape[2], shape[1]), False
@@ -134,7 +154,8 @@ class Model:
         raise self._unsuitable(f"input shape {shape}", "a fixed [1, H, W, 3] or [1, 3, H, W]")
 
     def _output_layout(self) -> tuple[Size, bool]:
-        shape = self._output["shape"].tolist()
+        grey = np.full((*self.input_size[::-1], 3), 128, np.uint8)
+        shape = list(self._network.outputs[self._output].shape or self._run(grey).shape)
         sides = shape[1:] if len(shape) > 2 and shape[0] == 1 else shape
         sides = [*sides, 1] if len(sides) == 2 else sides
         if len(sides) == 3:
@@ -150,14 +171,14 @@ class Model:
     def _input_table(self) -> np.ndarray:
         """Normalisation and quantisation of each channel's 256 values, as one look-up."""
         table = (np.arange(256.0)[:, None, None] - self.facts.mean) / self.facts.std
-        kind = np.dtype(self._input["dtype"])
-        if kind.name in ("int8", "uint8", "int16"):
-            scale, zero = self._input["quantization"]
-            limits = np.iinfo(kind)
-            table = np.clip(np.rint(table / (scale or 1) + zero), limits.min, limits.max)
-        elif kind != np.float32:
+        kind = self._input.dtype
+        if kind in ("int8", "uint8", "int16"):
+            limits, scale = np.iinfo(kind), self._input.scale or 1
+            table = np.clip(np.rint(table / scale + self._input.zero), limits.min, limits.max)
+            return table.astype(kind)
+        if kind not in self._network.float_types:
             raise self._unsuitable(f"a {kind} input", "float32, int8, uint8 or int16")
-        return table.astype(kind)
+        return table.astype(np.float32)
 
     def _unsuitable(self, found: str, expected: str) -> InputError:
         return InputError(

@@ -8,13 +8,13 @@ from pathlib import Path
 SECONDS = 20  # A USB accelerator loads its firmware on first use.
 
 
-def run_probe(module: str, model: Path) -> subprocess.CompletedProcess[str] | None:
+def run_probe(module: str, model: Path, *options: str) -> subprocess.CompletedProcess[str] | None:
     """Run `module` as a program on `model`; None if it hangs. A negative status is a crash."""
     root = str(Path(__file__).parents[3])
     path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), root]))
     try:
         return subprocess.run(
-            [sys.executable, "-m", module, str(model)],
+            [sys.executable, "-m", module, str(model), *options],
             env={**os.environ, "PYTHONPATH": path},
             capture_output=True,
             text=True,
