@@ -1,85 +1,58 @@
-"""How often a model misses a sector with something inside 2 m, and how often it invents one.
+"""How often the sectors miss a near obstacle or block a free way, with odometry and without.
 
-The true sectors come from the true depth by the node's own rule, with no caution, for a level
-camera. Sectors that the truth leaves unknown are not scored, nor those of sparse truth with no hit.
+Each folder is a data set with ground truth; the columns with odometry need its poses.
 """
 
 import argparse
 import dataclasses
-from collections import Counter
+from pathlib import Path
 
-import numpy as np
-
+from mono_depth_ros import Pipeline, Settings
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation.opening import open_source
-from mono_depth_ros.perception.pipeline import Pipeline
-from mono_depth_ros.perception.products.scan import level_scan
-from mono_depth_ros.perception.scale.readings import Sensors
-from mono_depth_ros.perception.settings import Settings
+from mono_depth_ros.perception.products.sector_score import FREE_TO, SectorTally
 from mono_depth_ros.reporting import text_table
-
-CAUTIONS = 0.0, 1.0, 2.0
-
-
-def true_sectors(frame, settings):
-    metres = np.where(frame.truth > 0, frame.truth, np.float32("nan"))
-    camera, up = frame.camera.pinhole.resized(metres.shape[::-1]), Sensors().up(None, settings)
-    exact = dataclasses.replace(settings, obstacle_caution=0)
-    return level_scan(metres, None, camera, up, exact, settings.obstacle_range).sectors
+from mono_depth_ros.sources.feeding import Feeder
 
 
-def tally(true, given, limit):
-    near, free = true < limit, true >= limit
-    cases = {
-        "near": near,
-        "missed": near & (given >= limit),
-        "missed by half": near & (given >= 1.5 * limit),
-        "called empty": near & np.isinf(given),
-        "unknown": near & np.isnan(given),
-        "free": free,
-        "invented": free & (given < limit),
-    }
-    return {name: int(case.sum()) for name, case in cases.items()}
+def score(folder, settings, near):
+    """A tally with odometry, and one without."""
+    tallies = SectorTally(near), SectorTally(near)
+    feeders = [Feeder(Pipeline(settings)) for _ in tallies]
+    with open_source(folder) as source:
+        for frame in source.frames():
+            frames = frame, dataclasses.replace(frame, pose=None)
+            for tally, feeder, given in zip(tallies, feeders, frames, strict=True):
+                result = feeder.process(given)
+                if frame.truth is not None:
+                    tally.add(result, frame.truth)
+    return tallies
+
+
+def total(tallies):
+    counts = [field.name for field in dataclasses.fields(SectorTally) if "sectors" in field.name]
+    return SectorTally(**{name: sum(getattr(each, name) for each in tallies) for name in counts})
+
+
+def row(name, tracked, alone):
+    shares = tracked.missed, tracked.blocked, alone.missed, alone.blocked
+    counts = tracked.near_sectors, tracked.free_sectors
+    return name, *map(str, counts), *("-" if share is None else f"{share:.1%}" for share in shares)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", help="a data set")
+    parser.add_argument("folders", nargs="+", type=Path)
     parser.add_argument("--model", default="terrestrial")
-    parser.add_argument("--split", default="test")
-    parser.add_argument("--within", type=float, default=2.0, help="metres")
+    parser.add_argument("--within", type=float, default=2.0, help="metres that count as near")
+    parser.add_argument("--caution", type=float, default=Settings.obstacle_caution)
     args = parser.parse_args()
-    settings = Settings(model=args.model)
-    pipelines = [Pipeline(dataclasses.replace(settings, obstacle_caution=c)) for c in CAUTIONS]
-    counts, frames = [Counter() for _ in CAUTIONS], 0
-    with open_source(args.folder, split=args.split) as source:
-        for frame in (frame for frame in source.frames() if frame.truth is not None):
-            true, frames = true_sectors(frame, settings), frames + 1
-            for pipeline, count in zip(pipelines, counts, strict=True):
-                given = pipeline.process(frame.picture, frame.camera).scan.sectors
-                count.update(tally(true, given, args.within))
-
-    def share(count, part, whole):
-        return f"{count[part] / count[whole]:.1%}" if count[whole] else "-"
-
-    print(
-        f"{pipelines[0].model.name}, unanchored, on {frames} frames: {counts[0]['near']} sectors "
-        f"with something inside {args.within:g} m, {counts[0]['free']} without"
-    )
-    header = (
-        "obstacle_caution",
-        f"false clear: reported past {args.within:g} m",
-        f"past {1.5 * args.within:g} m",
-        "as empty",
-        "near but unknown",
-        "false blocked",
-    )
-    near = "missed", "missed by half", "called empty", "unknown"
-    rows = [
-        (f"{caution:g}", *(share(c, part, "near") for part in near), share(c, "invented", "free"))
-        for caution, c in zip(CAUTIONS, counts, strict=True)
-    ]
-    print(text_table(header, rows))
+    reach = max(Settings.obstacle_range, FREE_TO * args.within)
+    settings = Settings(model=args.model, obstacle_range=reach, obstacle_caution=args.caution)
+    scores = {folder.name: score(folder, settings, args.within) for folder in args.folders}
+    scores["all"] = [total(column) for column in zip(*scores.values(), strict=True)]
+    header = "near sectors", "free sectors", "missed", "blocked", "missed, alone", "blocked, alone"
+    print(text_table((args.model, *header), [row(name, *pair) for name, pair in scores.items()]))
 
 
 if __name__ == "__main__":

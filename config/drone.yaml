@@ -1,4 +1,4 @@
-# depth_node on a drone or a ground robot, indoors or out. docs/depth-node.md lists every parameter.
+# depth_node on a drone, indoors or out. docs/autopilots.md walks through it.
 /**/mono_depth:
   ros__parameters:
     model: terrestrial
@@ -11,12 +11,12 @@
     # A PNG of the camera's view that is black over propellers and landing gear.
     mask: ""
 
-    # How far the camera looks down. The obstacle outputs and the rangefinder both need it.
+    # How far the camera looks down. Not needed if TF places the camera.
     camera_pitch_deg: 0.0
 
     # Metres below and above the camera that the vehicle needs free.
     obstacle_band: [0.3, 0.3]
 
-    # For true scale from a rangefinder on `range` that looks straight down.
+    # For true scale from a rangefinder on `range` that looks straight down, if TF does not place it.
     range_pitch_deg: 90.0
     range_position: [0.0, 0.0, 0.0]

@@ -2,6 +2,7 @@
 /**/mono_depth:
   ros__parameters:
     model: underwater
+    underwater: true  # Whichever model runs.
     restoration: false  # The model takes raw colour. restored/image is there either way.
     transport: raw
     max_rate: 15.0
@@ -13,7 +14,7 @@
     # A PNG of the camera's view that is black over the gripper and the frame.
     mask: ""
 
-    # The tilt servo's angle, down from level. Change it whenever the camera tilts.
+    # The tilt servo's angle, down from level. Change it with each tilt, unless TF follows the servo.
     camera_pitch_deg: 0.0
 
     # The Ping looks straight down. Measure its place from the camera: forward, left, up.
@@ -24,4 +25,3 @@
 
     # Metres below and above the camera that the vehicle needs free.
     obstacle_band: [0.3, 0.3]
-    require_anchor: true  # Whichever model runs.

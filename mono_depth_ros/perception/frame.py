@@ -2,7 +2,6 @@
 
 import dataclasses
 from functools import cached_property
-from typing import Any
 
 import cv2
 import numpy as np
@@ -11,14 +10,16 @@ from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.geometry.view import RectifiedView
 from mono_depth_ros.perception.imaging.pixels import Picture, resize
 from mono_depth_ros.perception.products import depth as rules
-from mono_depth_ros.perception.products.cloud import back_project, flying_points
-from mono_depth_ros.perception.products.scan import Scan, level_scan
+from mono_depth_ros.perception.products.cloud import back_project, flying_points, within_scan
+from mono_depth_ros.perception.products.level_view import level_axes
+from mono_depth_ros.perception.products.preview import NO_DEPTH, Span, draw_preview
+from mono_depth_ros.perception.products.scan import Scan
 from mono_depth_ros.perception.products.settings import ObstacleSettings
 from mono_depth_ros.perception.scale.anchoring import AnchorStatus
 from mono_depth_ros.perception.scale.measurement import Measurement
 from mono_depth_ros.perception.scale.placement import Placement
 
-_PREVIEW_WIDTH = 320
+_NOT_SCANNED = Scan.unknown(1.0, "the frame was processed with scan=False")
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -44,6 +45,9 @@ class DepthFrame:
     metres: np.ndarray | None = None  # Before the limits. NaN is unknown, and +Inf is sky.
     error: np.ndarray | None = None  # The expected error of log depth, the scale's included.
     error_is_assumed: bool = False  # Neither the model nor a measurement says how large it is.
+    frozen: str = ""  # Why the image may be an old one. It has depth, but none of it is in `scan`.
+    scan: Scan = _NOT_SCANNED  # The obstacles at the vehicle's own height, remembered ones too.
+    span: Span = NO_DEPTH  # The metres at the two ends of the preview's colours.
 
     @property
     def work_camera(self) -> Camera:
@@ -93,7 +97,8 @@ class DepthFrame:
         """Rows x columns x (x, y, z, packed rgb), float32; NaN for flying points and no depth."""
         depth, jump = self.depth.copy(), self.settings.edge_jump
         if self.settings.finite_far:
-            depth[depth == np.inf] = self.limits[1]
+            axes = level_axes(self.placement.mount, self.placement.up)
+            depth = within_scan(depth, self.camera, axes, self.scan, self.limits[1])
         drop = np.isinf(depth)
         if jump and self.metres is not None:
             drop |= rules.nearest(flying_points(self.metres, jump), self.camera.size)
@@ -101,25 +106,9 @@ class DepthFrame:
         return back_project(depth, self.rgb, self.camera)
 
     @cached_property
-    def scan(self) -> Scan:
-        """The obstacles at the vehicle's own height."""
-        range_max = self.settings.scan_range(self.limits)
-        if self.metres is None:
-            return Scan.unknown(range_max, self.warning)
-        if (up := self.placement.up) is None:
-            return Scan.unknown(range_max, self.placement.doubt)
-        doubt = self.placement.doubt
-        if (self.underwater or self.settings.require_anchor) and not self.anchor.measured:
-            doubt = doubt or "no fresh range or anchor point sets the scale"
-        settings: Any = self.settings
-        return level_scan(self.metres, self.error, self.view.work, up, settings, range_max, doubt)
-
-    @cached_property
     def preview(self) -> np.ndarray:
-        """The depth in colour, as RGB, enlarged to at least 320 pixels across."""
-        zoom = -(-_PREVIEW_WIDTH // max(self.camera.size))
-        size = self.camera.width * zoom, self.camera.height * zoom
-        return rules.nearest(rules.colourise(self.depth, *self.limits), size)
+        """The depth in colour with a legend, as RGB, enlarged to at least 320 pixels across."""
+        return draw_preview(self.depth, self.span, self.scan.nearest, self.anchor.measured)
 
     @cached_property
     def preview_jpeg(self) -> bytes:

@@ -15,8 +15,12 @@ from mono_depth_ros.perception.geometry.pose import Pose
 from mono_depth_ros.perception.geometry.settings import ViewSettings
 from mono_depth_ros.perception.geometry.view import RectifiedView, read_mask
 from mono_depth_ros.perception.imaging import health
+from mono_depth_ros.perception.imaging.freeze import FreezeWatch
 from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.inference.model import Model, Prediction
+from mono_depth_ros.perception.products.level_view import DepthImage
+from mono_depth_ros.perception.products.obstacles import Obstacles, with_pixels
+from mono_depth_ros.perception.products.preview import SteadySpan
 from mono_depth_ros.perception.restoration import Restorer
 from mono_depth_ros.perception.scale.anchoring import Anchors
 from mono_depth_ros.perception.scale.fusion import Estimate, ScaleFilter
@@ -29,6 +33,7 @@ from mono_depth_ros.perception.scale.stillness import Viewpoint
 from mono_depth_ros.perception.settings import ModelSettings, Settings
 
 _UNANCHORED = "the model gives relative depth, and no measurement sets its scale"
+_GUESSED = "the scale is a guess: no odometry, range, anchor point or camera_height measures it"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -52,6 +57,8 @@ class _Video:
         self.anchors = Anchors()
         self.filter = ScaleFilter(facts)
         self.smoother = Smoother()
+        self.freeze = FreezeWatch()
+        self.span = SteadySpan()
 
 
 class Pipeline:
@@ -71,6 +78,7 @@ class Pipeline:
         self._view: tuple[Camera, ViewSettings, RectifiedView] | None = None
         self._video: _Video | None = None
         self._pilot_restorer = Restorer()
+        self._obstacles = Obstacles()
 
     def process(
         self,
@@ -80,13 +88,14 @@ class Pipeline:
         anchors: np.ndarray | None = None,
         frame_id: str | Sequence[str] = "",
         pose: Pose | None = None,
+        scan: bool = True,
     ) -> DepthFrame:
         """Depth for an image, which may be an RGB array.
 
         Without a `camera`, `horizontal_fov_deg` describes it. `stamp` is in seconds. `anchors` are
         N x (u, v, depth): pixels of the image, and their true metres along Z. `frame_id` is the
         image's optical frame, or several names for it. `pose` is that frame in any fixed one, and
-        stands in for odometry.
+        stands in for odometry. With `scan` false, no time goes into obstacles.
         """
         setup, image, watch = self._setup, _as_picture(picture), _Stopwatch()
         settings, view = setup.settings, self._view_of(image, camera, setup)
@@ -101,8 +110,23 @@ class Pipeline:
         )
         watch.lap("place")
         if blank:
-            return dataclasses.replace(frame, warning=blank)
+            frame = dataclasses.replace(frame, warning=blank)
+        else:
+            frame = self._with_depth(video, frame, anchors, setup, watch)
+        if scan:
+            frame = self._with_obstacles(video, frame, anchors, settings)
+            watch.lap("obstacles")
+        return frame
 
+    def _with_depth(
+        self,
+        video: _Video,
+        frame: DepthFrame,
+        anchors: np.ndarray | None,
+        setup: _Setup,
+        watch: "_Stopwatch",
+    ) -> DepthFrame:
+        settings, view, rgb, stamp = setup.settings, frame.view, frame.network_rgb, frame.stamp
         if settings.restoration:
             rgb = video.restorer.restore(rgb, stamp)
             watch.lap("restore")
@@ -118,10 +142,31 @@ class Pipeline:
 
         metres = self._metres(video, estimate, prediction, stamp, settings)
         assumed = prediction.error is None and not estimate.status.anchored
+        span = video.span.follow(metres, stamp)
         watch.lap("clean")
         return dataclasses.replace(
-            frame, metres=metres, error=estimate.error, error_is_assumed=assumed
+            frame, metres=metres, error=estimate.error, error_is_assumed=assumed, span=span
         )
+
+    def _with_obstacles(
+        self, video: _Video, frame: DepthFrame, anchors: np.ndarray | None, settings: Settings
+    ) -> DepthFrame:
+        placement, stamp = frame.placement, frame.stamp
+        image, frozen = None, ""
+        if frame.metres is not None:
+            guessed = (frame.underwater or settings.require_anchor) and not frame.anchor.measured
+            doubt = _GUESSED if guessed else ""
+            image = DepthImage(frame.metres, frame.error, frame.work_camera, doubt)
+            if stamp is not None:
+                rgb, timeout = frame.network_rgb, settings.camera_timeout
+                frozen = video.freeze.frozen_reason(rgb, stamp, placement.pose, timeout)
+        if anchors is not None:
+            placement = with_pixels(placement, frame.view.to_work(anchors), frame.work_camera)
+        range_max, blind = settings.scan_range(frame.limits), frame.warning or frozen
+        scan = self._obstacles.update(
+            image, placement, stamp, settings, range_max, blind, settings.camera_height
+        )
+        return dataclasses.replace(frame, frozen=frozen, scan=scan)
 
     @property
     def settings(self) -> Settings:
@@ -150,6 +195,7 @@ class Pipeline:
         self.sensors.clear()
         self._locator.reset()
         self._pilot_restorer = Restorer()
+        self._obstacles = Obstacles()
 
     def prepare(self, picture: Picture | np.ndarray, camera: Camera | None = None) -> np.ndarray:
         """What the network sees of an image that stands alone: uint8 RGB at its input size."""

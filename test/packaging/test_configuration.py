@@ -17,7 +17,13 @@ def shipped(name, node):
 
 
 @pytest.mark.parametrize(
-    ("name", "model"), [("drone", "terrestrial"), ("rov", "underwater"), ("rtabmap", "terrestrial")]
+    ("name", "model"),
+    [
+        ("ground", "terrestrial"),
+        ("drone", "terrestrial"),
+        ("rov", "underwater"),
+        ("rtabmap", "terrestrial"),
+    ],
 )
 def test_a_shipped_configuration_is_valid(name, model):
     assert NodeSettings(**shipped(name, "mono_depth")).model == model
@@ -27,7 +33,9 @@ def test_mavros_gets_the_body_frame_and_its_sensors_as_a_string():
     assert shipped("mavros", "obstacle")["mav_frame"] == "BODY_FRD"
     config = shipped("mavros", "distance_sensor")["config"]
     assert isinstance(config, str)
-    assert yaml.safe_load(config)["nearest"].keys() == {"subscriber", "id", "orientation"}
+    sensors = yaml.safe_load(config)
+    assert sensors["nearest"]["id"] > 17 and sensors["nearest"]["horizontal_fov_ratio"] == 1
+    assert not sensors["rangefinder_pub"]["send_tf"]
 
 
 def test_the_recipe_for_nav2s_manager_asks_for_no_bond():

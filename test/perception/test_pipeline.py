@@ -29,7 +29,7 @@ def test_a_wall_comes_out_in_every_output(tiny_model, make_picture):
     assert np.array_equal(frame.rgb, make_picture(64, 48))
     assert Picture.from_compressed(frame.preview_jpeg).size == (320, 240)
     assert frame.stamp == 5 and not frame.warning and not frame.anchor.anchored
-    assert list(frame.timings) == ["decode", "place", "model", "anchor", "clean"]
+    assert list(frame.timings) == ["decode", "place", "model", "anchor", "clean", "obstacles"]
 
 
 @pytest.mark.parametrize(("exponent", "ratio"), [(1, 2), (0.5, 2**0.5)])

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from mono_depth_ros.perception.camera import Camera
+from mono_depth_ros.perception.products.scan import TOO_NEAR, Scan, beam_of
 
 _REACH = 3  # A network blurs an edge over about this many pixels each way.
 
@@ -31,6 +32,21 @@ def _flying_rows(inverse: np.ndarray, jump: float) -> np.ndarray:
     sign = np.sign(before)
     slope = np.fmax(sign * steps[:count], sign * steps[-count:])
     return np.minimum(sign * before, sign * after) > np.fmax(jump * inverse, 2 * slope)
+
+
+def within_scan(
+    depth: np.ndarray, camera: Camera, axes: np.ndarray | None, scan: Scan, far: float
+) -> np.ndarray:
+    """Depth that clears no more of a costmap than the scan does. `axes` are the level frame's.
+
+    A costmap clears up to each point, whatever its height. So no point may lie past the obstacle
+    on its bearing, or on a bearing that is unknown. +Inf, which would clear nothing, becomes `far`.
+    """
+    if axes is None:
+        return np.full_like(depth, np.nan)
+    rays = camera.rays @ axes[:2].T.astype(np.float32)
+    reach = np.maximum(np.hypot(rays[..., 0], rays[..., 1]), 1e-6)
+    return np.minimum(np.clip(depth, TOO_NEAR / reach, far), scan.ranges[beam_of(rays)] / reach)
 
 
 def back_project(depth: np.ndarray, rgb: np.ndarray, camera: Camera) -> np.ndarray:

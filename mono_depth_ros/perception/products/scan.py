@@ -1,44 +1,48 @@
-"""Depth as a level ring of ranges around the vehicle, for costmaps and autopilots."""
+"""A level ring of ranges around the vehicle, for costmaps and autopilots."""
 
 import dataclasses
 import math
 
-import cv2
 import numpy as np
-
-from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.scale.ranging import log_ground_drop
-from mono_depth_ros.perception.scale.readings import body_to_optical
-from mono_depth_ros.perception.settings import Settings
 
 BEAMS, SECTORS = 360, 72
 BEARINGS = np.radians(np.arange(BEAMS) - 180.0)  # Anticlockwise from the vehicle's heading.
+DIRECTIONS = np.column_stack([np.cos(BEARINGS), np.sin(BEARINGS)])
+HALF_BEAM = math.pi / BEAMS
 RANGE_MIN = 0.05
 TOO_NEAR = 0.1  # Nav2 and autopilots drop -Inf and all below RANGE_MIN, so nothing reads less.
-_ASSUMED_ERROR, _MAX_ERROR = 0.2, 1.5
-_ABOVE_GROUND = 0.6  # An obstacle is less than this share of the ground's drop below the camera.
-_PIXEL_RADIUS = math.sqrt(0.5)
-_MAX_HALF_WIDTH = 5.0  # Degrees. A pixel straight above or below has every bearing.
+_MAX_HALF_WIDTH = math.radians(45)
+# Up to v1.15, PX4 reads every second sector and no other. Each therefore reaches to the centres
+# of its neighbours, so that nothing lies between two that are read.
+_STEP = BEAMS // SECTORS
+_SECTOR_BEAMS = (np.arange(-_STEP, _STEP + 1) - _STEP * np.arange(SECTORS)[:, None]) % BEAMS
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Scan:
     """One range for each of `BEARINGS`: finite is an obstacle, +Inf clear and NaN unknown."""
 
     ranges: np.ndarray
     range_max: float
-    in_view: np.ndarray  # The beams whose horizon is in the picture.
+    in_view: np.ndarray  # The beams whose horizon is in the image.
     note: str = ""  # Why no beam can be clear.
+    blind: bool = False  # No image went into it: the camera, or its pose, has failed.
+    origin: tuple[float, float] = (0.0, 0.0)  # Where ranges start: forward and left in base_frame.
 
     @classmethod
     def unknown(cls, range_max: float, note: str) -> "Scan":
-        return cls(np.full(BEAMS, np.nan, np.float32), range_max, np.zeros(BEAMS, bool), note)
+        return cls(np.full(BEAMS, np.nan, np.float32), range_max, np.zeros(BEAMS, bool), note, True)
 
     @property
     def sectors(self) -> np.ndarray:
-        """72 sectors, centred on every fifth degree clockwise from -180, valued as `ranges` are."""
-        width = BEAMS // SECTORS
-        return _least(np.roll(self.ranges[::-1], 1 + width // 2).reshape(SECTORS, width))
+        """The least range within 5 degrees of every fifth degree, clockwise from -180."""
+        return _least(self.ranges[_SECTOR_BEAMS])
+
+    @property
+    def autopilot_sectors(self) -> np.ndarray:
+        """`sectors` with `beyond` for clear, since MAVROS would send +Inf as unknown."""
+        sectors = self.sectors
+        return np.where(np.isinf(sectors), np.float32(self.beyond), sectors)
 
     @property
     def nearest(self) -> float:
@@ -48,7 +52,7 @@ class Scan:
 
     @property
     def field_of_view(self) -> float:
-        """Radians of the narrowest fan about the vehicle's heading that holds all that was seen."""
+        """Radians of the narrowest fan about the vehicle's heading that holds all that is known."""
         return 2 * float(np.abs(BEARINGS[self.in_view | ~np.isnan(self.ranges)]).max(initial=0))
 
     @property
@@ -56,72 +60,52 @@ class Scan:
         """MAVLink's "clear", range_max + 1 cm, also after MAVROS has cut both to centimetres."""
         return (int(float(np.float32(self.range_max)) * 100) + 1.01) / 100
 
+    @property
+    def ends(self) -> np.ndarray:
+        """Forward and left of `origin`, where each beam ends: at range_max if clear, else NaN."""
+        return DIRECTIONS * np.minimum(self.ranges, self.range_max)[:, None]
 
-def level_scan(
-    metres: np.ndarray,
-    error: np.ndarray | None,
-    camera: Camera,
-    up: np.ndarray,
-    settings: Settings,
-    range_max: float,
-    doubt: str = "",
-) -> Scan:
-    """The nearest surface on each bearing within `obstacle_band`.
-
-    `error` is the expected relative error of `metres`, and `up` a unit vector in the optical
-    frame. `doubt` is a reason not to trust the scale, which turns clear into unknown.
-    """
-    heading = body_to_optical(settings)[:, 0]
-    ahead = heading - (heading @ up) * up
-    if (length := np.linalg.norm(ahead)) < 0.05:
-        return Scan.unknown(range_max, "the vehicle points straight up or down")
-    ahead /= length
-    axes = np.array([ahead, np.cross(up, ahead), up], np.float32)
-    forward, left, rise = axes @ camera.rays.reshape(-1, 3).T
-    reach, pixel = np.hypot(forward, left), 1 / min(camera.fx, camera.fy)
-
-    depth = metres.ravel()
-    margin = _ASSUMED_ERROR if error is None else np.fmin(error.ravel(), _MAX_ERROR)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        wary = depth * np.exp(-settings.obstacle_caution * margin)
-        below, above = settings.obstacle_band
-        in_band = (wary * rise > -below) & (wary * rise < above)
-        if (drop := log_ground_drop(np.log(metres), camera, up)) is not None:
-            in_band &= depth * rise > -_ABOVE_GROUND * math.exp(drop)
-        # Far off, the band is thinner than a pixel: the row above the horizon always counts.
-        in_band |= (rise >= 0) & (rise <= 2 * _PIXEL_RADIUS * pixel)
-        hits = np.flatnonzero(in_band & (wary * reach < range_max))
-        ranges = _sweep(
-            np.degrees(np.arctan2(left[hits], forward[hits])),
-            np.minimum(math.degrees(pixel / 2) / reach[hits], _MAX_HALF_WIDTH),
-            np.maximum(wary[hits] * reach[hits], TOO_NEAR),
-        )
-
-    in_view, known = _horizon(metres, camera, axes, _PIXEL_RADIUS * pixel)
-    note = doubt or ("" if in_view.any() else "the horizon is out of the camera's view")
-    ranges[np.isinf(ranges) & ~(known & (not note))] = np.nan
-    return Scan(ranges, range_max, in_view, note)
+    def from_base(self) -> "Scan":
+        """The same obstacles, with ranges and bearings from the origin of base_frame."""
+        if self.origin == (0, 0):
+            return self
+        ends = self.ends + self.origin
+        ranges = np.full(BEAMS, np.nan, np.float32)
+        ranges[beam_of(ends[np.isinf(self.ranges)])] = np.inf
+        hit = np.isfinite(self.ranges)
+        # A little under half a beam wide, so that a small offset does not widen each obstacle.
+        near = sweep(ends[hit], 0.99 * HALF_BEAM * self.ranges[hit])[0]
+        # range_max must keep its meaning: consumers drop a range that is not below it.
+        near[np.isfinite(near)] = np.minimum(near[np.isfinite(near)], 0.999 * self.range_max)
+        in_view = np.zeros(BEAMS, bool)
+        in_view[beam_of(self.range_max * DIRECTIONS[self.in_view] + self.origin)] = True
+        ranges = np.where(np.isfinite(near), near, ranges)
+        return Scan(ranges, self.range_max, in_view, self.note, self.blind)
 
 
-def _sweep(degrees: np.ndarray, half_widths: np.ndarray, distances: np.ndarray) -> np.ndarray:
-    """The least distance in each beam that a pixel touches."""
-    first, last = (np.rint(degrees + 180 + side * half_widths).astype(int) for side in (-1, 1))
-    ranges, distances = np.full(BEAMS, np.inf, np.float32), distances.astype(np.float32)
-    for step in range((last - first).max(initial=-1) + 1):
-        np.minimum.at(ranges, np.minimum(first + step, last) % BEAMS, distances)
-    return ranges
+def beam_of(points: np.ndarray) -> np.ndarray:
+    """The beam that holds each point (forward, left, ...)."""
+    return _beam_at(np.arctan2(points[..., 1], points[..., 0])) % BEAMS
 
 
-def _horizon(
-    metres: np.ndarray, camera: Camera, axes: np.ndarray, lift: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """For each beam, whether its horizon is in the picture, and whether depth is known there."""
-    x, y, z = axes.T @ [np.cos(BEARINGS), np.sin(BEARINGS), np.zeros(BEAMS)]
-    x, y, z = np.array([x, y, z]) + np.outer(axes[2], lift * z)
-    u, v = np.rint(camera.project(x / np.maximum(z, 1e-6), y / np.maximum(z, 1e-6))).astype(int)
-    in_view = (z > 0) & (u >= 0) & (u < camera.width) & (v >= 0) & (v < camera.height)
-    near_hole = cv2.dilate(np.isnan(metres).view(np.uint8), np.ones((3, 3), np.uint8))
-    return in_view, in_view & (near_hole[v * in_view, u * in_view] == 0)
+def sweep(points: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For discs at (forward, left, ...): each beam's least range or +Inf, and the discs seen."""
+    distances = np.hypot(points[:, 0], points[:, 1])
+    order = np.argsort(-distances)
+    bearings = np.arctan2(points[:, 1], points[:, 0])[order]
+    half_widths = np.minimum(np.arctan2(radii, distances)[order], _MAX_HALF_WIDTH)
+    first = _beam_at(bearings - half_widths)
+    counts = _beam_at(bearings + half_widths) - first + 1
+    beams = np.repeat(first + counts - np.cumsum(counts), counts) + np.arange(counts.sum())
+    # Where an index repeats, NumPy keeps the last value, which here is the nearest disc.
+    nearest = np.full(BEAMS, -1)
+    nearest[beams % BEAMS] = np.repeat(order, counts)
+    ranges = np.append(np.maximum(distances, TOO_NEAR), np.inf)[nearest]
+    return ranges.astype(np.float32), np.unique(nearest[nearest >= 0])
+
+
+def _beam_at(bearings: np.ndarray) -> np.ndarray:
+    return np.rint(bearings * (BEAMS / math.tau) + BEAMS / 2).astype(np.intp)
 
 
 def _least(ranges: np.ndarray) -> np.ndarray:

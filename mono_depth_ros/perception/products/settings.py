@@ -22,12 +22,17 @@ class ObstacleSettings(Declared):
         1.0, "Obstacles are brought nearer by this many expected errors", limits=(0, 5)
     )
     require_anchor: bool = setting(
-        False, "Call nothing clear without a fresh anchor; under water this always holds"
+        True, "Call nothing clear while the scale is a guess; under water this always holds"
+    )
+    obstacle_memory: float = setting(
+        20.0,
+        "Seconds for which an obstacle out of sight is kept; at most 5 without odometry",
+        limits=(0, 600),
     )
     finite_far: bool = setting(
-        False, "Put too-far points of the cloud at max_depth, and keep `nearest` finite"
+        False, "Make `depth/points` safe for a costmap, and keep `nearest` finite for MAVROS"
     )
 
     def scan_range(self, depth_limits: tuple[float, float]) -> float:
-        """The obstacle outputs' range_max. No frame changes it: that would make phantoms."""
+        """The scan's range_max. It is fixed: a costmap would mark a clear beam that got shorter."""
         return min(self.obstacle_range, depth_limits[1])
