@@ -17,6 +17,7 @@ from mono_depth_ros.perception.products.scan import Scan
 from mono_depth_ros.perception.products.settings import ObstacleSettings
 from mono_depth_ros.perception.scale.anchoring import AnchorStatus
 from mono_depth_ros.perception.scale.measurement import Measurement
+from mono_depth_ros.perception.scale.motion.status import MotionStatus
 from mono_depth_ros.perception.scale.placement import Placement
 
 _NOT_SCANNED = Scan.unknown(1.0, "the frame was processed with scan=False")
@@ -41,6 +42,7 @@ class DepthFrame:
     warning: str = ""  # Why the whole frame is NaN.
     anchor: AnchorStatus = dataclasses.field(default_factory=AnchorStatus)
     measurements: tuple[Measurement, ...] = ()  # All that the filter was given, used or not.
+    motion: MotionStatus | None = None  # None without odometry, or with `motion` off.
     # These two have the size of `work_camera`, and are None with a warning.
     metres: np.ndarray | None = None  # Before the limits. NaN is unknown, and +Inf is sky.
     error: np.ndarray | None = None  # The expected error of log depth, the scale's included.

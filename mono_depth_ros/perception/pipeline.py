@@ -25,6 +25,7 @@ from mono_depth_ros.perception.restoration import Restorer
 from mono_depth_ros.perception.scale.anchoring import Anchors
 from mono_depth_ros.perception.scale.fusion import Estimate, ScaleFilter
 from mono_depth_ros.perception.scale.measurement import Measurement
+from mono_depth_ros.perception.scale.motion.stage import Motion
 from mono_depth_ros.perception.scale.placement import CAMERA_ITSELF, Locator, Placement
 from mono_depth_ros.perception.scale.readings import Sensors
 from mono_depth_ros.perception.scale.settings import PlacementSettings
@@ -56,6 +57,7 @@ class _Video:
         self.restorer = Restorer()
         self.anchors = Anchors()
         self.filter = ScaleFilter(facts)
+        self.motion: Motion | None = None
         self.smoother = Smoother()
         self.freeze = FreezeWatch()
         self.span = SteadySpan()
@@ -130,13 +132,25 @@ class Pipeline:
         if settings.restoration:
             rgb = video.restorer.restore(rgb, stamp)
             watch.lap("restore")
-        prediction = self._predict(rgb, view, setup)
+        prediction, unhidden = self._predict(rgb, view, setup)
         watch.lap("model")
 
         measurements, notes = self._measure(video, frame, prediction, anchors, settings)
-        estimate = self._fuse(video, frame, prediction, measurements, notes, settings)
+        if motion := self._motion_of(video, frame, settings):
+            measured, status = motion.measure(
+                frame.image, frame.network_rgb, unhidden, stamp or 0.0, self._locator.pose_at
+            )
+            frame, measurements = dataclasses.replace(frame, motion=status), measurements + measured
+            watch.lap("track")
+        network = unhidden if motion else prediction.log_depth
+        estimate = self._fuse(
+            video, frame, network, prediction.error, measurements, notes, settings
+        )
         frame = dataclasses.replace(frame, anchor=estimate.status, measurements=tuple(measurements))
         watch.lap("anchor")
+        if motion:
+            estimate = motion.refine(estimate, np.isnan(prediction.log_depth))
+            watch.lap("refine")
         if not (self.model.facts.metric or estimate.status.anchored):
             return dataclasses.replace(frame, warning=_UNANCHORED)
 
@@ -252,18 +266,37 @@ class Pipeline:
             self._video = _Video(self.model.facts, placement.epoch)
         return self._video
 
-    def _predict(self, rgb: np.ndarray, view: RectifiedView, setup: _Setup) -> Prediction:
-        """Decides where depth is valid: `log_depth` is NaN elsewhere, and `void` is only sky."""
+    def _motion_of(self, video: _Video, frame: DepthFrame, settings: Settings) -> Motion | None:
+        if not settings.motion:
+            video.motion = None
+        if not settings.motion or frame.placement.pose is None:
+            return None
+        if video.motion is None or video.motion.view is not frame.view:
+            video.motion = Motion(frame.view, self.model.facts.metric)
+        return video.motion
+
+    def _predict(
+        self, rgb: np.ndarray, view: RectifiedView, setup: _Setup
+    ) -> tuple[Prediction, np.ndarray]:
+        """Decides where depth is valid: `log_depth` is NaN elsewhere, and `void` is only sky.
+
+        Also returns the log depth with the void left in, where parallax may yet find a surface.
+        """
         prediction = self.model.predict(rgb, view.work)
-        void, blocked = prediction.void, view.blocked(view.work.size)
-        for hidden in (void, blocked):
-            if hidden is not None:
-                prediction.log_depth[hidden] = np.nan
+        void, blocked, unhidden = (
+            prediction.void,
+            view.blocked(view.work.size),
+            prediction.log_depth,
+        )
+        if blocked is not None:
+            unhidden[blocked] = np.nan
+        if void is not None:
+            prediction.log_depth = np.where(void, np.float32("nan"), unhidden)
         if self.model.facts.void != "far" or setup.underwater:
             prediction.void = None
         elif void is not None and blocked is not None:
             prediction.void = void & ~blocked
-        return prediction
+        return prediction, unhidden
 
     def _measure(
         self,
@@ -288,16 +321,15 @@ class Pipeline:
         self,
         video: _Video,
         frame: DepthFrame,
-        prediction: Prediction,
+        log_depth: np.ndarray,
+        error: np.ndarray | None,
         measurements: list[Measurement],
         notes: list[str],
         settings: Settings,
     ) -> Estimate:
         viewpoint = Viewpoint(frame.network_rgb, frame.placement.pose)
         video.filter.configure(settings, frame.underwater)
-        return video.filter.fuse(
-            prediction.log_depth, prediction.error, measurements, frame.stamp, viewpoint, notes
-        )
+        return video.filter.fuse(log_depth, error, measurements, frame.stamp, viewpoint, notes)
 
     def _metres(
         self,
@@ -312,7 +344,7 @@ class Pipeline:
             log_depth = video.smoother.apply(log_depth, stamp, settings.smoothing)
         metres = np.exp(log_depth)
         if prediction.void is not None:
-            metres[prediction.void] = np.inf
+            metres[prediction.void & np.isnan(metres)] = np.inf
         return metres
 
 

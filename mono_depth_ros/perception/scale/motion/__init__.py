@@ -1,0 +1,1 @@
+"""Metres from motion: features tracked in the image, and triangulated with the odometry."""

@@ -1,0 +1,145 @@
+"""Motion as a stage of the pipeline: `measure` before the filter, and `refine` after it."""
+
+import dataclasses
+import math
+
+import cv2
+import numpy as np
+
+from mono_depth_ros.perception.geometry.pose import Pose
+from mono_depth_ros.perception.geometry.view import RectifiedView
+from mono_depth_ros.perception.imaging.pixels import Picture
+from mono_depth_ros.perception.scale.correction import median
+from mono_depth_ros.perception.scale.fusion import Estimate
+from mono_depth_ros.perception.scale.measurement import Measurement
+from mono_depth_ros.perception.scale.motion.features import Texture, tracking_size
+from mono_depth_ros.perception.scale.motion.rays import sample, to_pixels, transfer
+from mono_depth_ros.perception.scale.motion.refinement import Refiner
+from mono_depth_ros.perception.scale.motion.status import SOURCE, MotionStatus
+from mono_depth_ros.perception.scale.motion.tracker import PoseAt, Tracked, Tracker
+from mono_depth_ros.perception.scale.motion.window import MIN_TRACKS
+
+_PERIOD = 0.085  # Seconds. A faster camera's images are not all tracked; odometry bridges them.
+_BRIDGED_INERTIA = 3.0
+# Standard deviations of log depth.
+_MAX_POINT_SIGMA = 0.2
+_SURE_SCALE = 0.12  # A scale this sure is always used,
+_MAX_SCALE_SIGMA = 0.35  # and one up to this only where it contradicts the network
+_CONTRADICTION = 3.0  # by this many standard deviations.
+_MIN_SHAPE_SIGMA = 0.03
+_NEW_VIEW_SIGMA = 0.2  # What a carried scale loses while the view is replaced once.
+_MAX_CARRY = 3.0  # Seconds for which the last map stands in for a measurement.
+_SUPPORTED = 0.6  # With this support, a pixel is a surface though the network saw none.
+_ERROR_GAIN = 1.0
+
+
+@dataclasses.dataclass(frozen=True)
+class _Scale:
+    stamp: float  # When it was last triangulated.
+    sigma: float
+
+
+class Motion:
+    """One serves one camera's video. Call `measure` and then `refine` for each image."""
+
+    def __init__(self, view: RectifiedView, metric: bool) -> None:
+        self.view, self._metric = view, metric
+        self._camera = view.lens.pinhole.resized(tracking_size(view.lens.size))
+        self._tracker, self._refiner = Tracker(), Refiner(view.work)
+        self._tracked = Tracked()
+        self._texture: Texture | None = None  # Of this image, unless it is bridged.
+        self._scale: _Scale | None = None
+        self._triangulated = False
+
+    def measure(
+        self,
+        image: Picture,
+        small: np.ndarray,
+        log_depth: np.ndarray,
+        stamp: float,
+        pose_at: PoseAt,
+    ) -> tuple[list[Measurement], MotionStatus]:
+        """`small` is the rectified image at any size, and `log_depth` the network's map of it."""
+        step = self._tracker.bridge(stamp, pose_at, _PERIOD)
+        self._texture = None
+        if step is None:
+            grey = cv2.cvtColor(self.view.rgb(image, self._camera.size), cv2.COLOR_RGB2GRAY)
+            self._texture = Texture(grey, self._camera)
+            self._tracked = self._tracker.track(self._texture, stamp, pose_at)
+        self._refiner.look(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), step or self._tracked.step)
+
+        rays, depth, sigma = self._points(step)
+        points = np.column_stack([to_pixels(self.view.work, rays), depth, sigma])
+        refusal = self._refusal(points, log_depth)
+        self._triangulated = not refusal
+        note = self._tracked.problem or refusal
+        offset = self._tracker.clock.seconds
+        if refusal:
+            return self._carried(stamp), MotionStatus(clock_offset=offset, note=note)
+        if self._scale is None:
+            self._refiner.forget()  # Its map has no measured scale.
+        shared = self._tracked.scale_sigma
+        self._scale = _Scale(stamp, shared)
+        published = np.column_stack([to_pixels(self.view.output, rays), depth, sigma])
+        measurement = Measurement(SOURCE, stamp, points, sigma=shared, redundant=True)
+        return [measurement], MotionStatus(published, shared, offset, note)
+
+    def refine(self, estimate: Estimate, void: np.ndarray) -> Estimate:
+        """Improve the filter's map. It is NaN in the `void`, unless parallax shows a surface."""
+        refiner, known = self._refiner, np.isfinite(estimate.log_depth)
+        if not known.any():
+            refiner.forget()
+            return estimate
+        size, full = refiner.camera.size, self.view.work.size
+        shared = np.float32(self._scale.sigma**2 if self._scale else 0)
+        fill = np.float32(median(estimate.log_depth[known][::7]))
+        before = cv2.resize(np.where(known, estimate.log_depth, fill), size)
+        variance = cv2.resize(np.where(known, estimate.error, 1) ** 2, size)
+        variance = np.fmax(variance - shared, np.float32(_MIN_SHAPE_SIGMA**2))
+
+        now = refiner.steady(before, variance, 1 if self._texture else _BRIDGED_INERTIA)
+        if self._texture and self._triangulated and estimate.status.measured:
+            now = refiner.sharpen(now, self._texture, self._tracked.keyframes)
+        log_depth = estimate.log_depth + cv2.resize(now.log_depth - before, full)
+        if self._texture:
+            refiner.remember(now)
+            self._tracker.add_features(log_depth)
+        error = np.sqrt(cv2.resize(now.variance, full) * _ERROR_GAIN**2 + shared)
+        log_depth[void & (cv2.resize(now.support, full) < _SUPPORTED)] = np.nan
+        return dataclasses.replace(estimate, log_depth=log_depth, error=error)
+
+    def _points(self, step: Pose | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The rays, depths and sigmas of the well measured points, a `step` after their image."""
+        points = self._tracked.points
+        points = points[points.relative_sigma < _MAX_POINT_SIGMA]
+        rays, depth = points.rays, 1 / points.inverse_depth
+        if step:
+            rays, ratio = transfer(rays, points.inverse_depth, step)
+            depth *= ratio
+        return rays, depth, points.relative_sigma
+
+    def _refusal(self, points: np.ndarray, log_depth: np.ndarray) -> str:
+        """Why the points should not be used, if there is a reason."""
+        sigma = self._tracked.scale_sigma
+        if len(points) < MIN_TRACKS:
+            return "too little parallax: the camera must move, and not only turn"
+        if sigma < _SURE_SCALE:
+            return ""
+        if sigma < _MAX_SCALE_SIGMA:
+            errors = np.log(points[:, 2]) - sample(log_depth, points[:, :2].astype(np.float32))
+            errors = errors[np.isfinite(errors)]
+            if not self._metric or (len(errors) and abs(median(errors)) > _CONTRADICTION * sigma):
+                return ""
+        return "the camera has moved too little, against its turning and the odometry's error"
+
+    def _carried(self, stamp: float) -> list[Measurement]:
+        """The last measured map as a measurement of this view, for as long as it is worth one."""
+        scale, self._scale = self._scale, None
+        if scale is None or stamp - scale.stamp > _MAX_CARRY:
+            return []
+        points, overlap = self._refiner.remembered_points()
+        sigma = math.sqrt(scale.sigma**2 + (1 - overlap) * _NEW_VIEW_SIGMA**2)
+        if len(points) < MIN_TRACKS or sigma > _MAX_SCALE_SIGMA:
+            return []
+        self._scale = _Scale(scale.stamp, sigma if self._texture else scale.sigma)
+        return [Measurement(SOURCE, scale.stamp, points, sigma=sigma, redundant=True)]

@@ -1,0 +1,133 @@
+"""Follows a camera from image to image, and triangulates what it sees."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from mono_depth_ros.perception.geometry.pose import IDENTITY, Pose
+from mono_depth_ros.perception.scale.correction import median
+from mono_depth_ros.perception.scale.motion import features, odometry
+from mono_depth_ros.perception.scale.motion.adjustment import NO_POINTS, Points
+from mono_depth_ros.perception.scale.motion.clock import ClockOffset
+from mono_depth_ros.perception.scale.motion.features import Texture
+from mono_depth_ros.perception.scale.motion.rays import sample, to_pixels, to_rays
+from mono_depth_ros.perception.scale.motion.window import MIN_TRACKS, Keyframe, Match, Window
+
+PoseAt = Callable[[float], Pose | None]
+
+# The image alone may carry the scale over this many keyframes, if as many have confirmed it.
+_MAX_CREDIT = 20
+_CLOCK_JUMP = 0.07  # Seconds. After a larger change of the offset, the window's poses are wrong.
+
+
+@dataclasses.dataclass(frozen=True)
+class Tracked:
+    """What one image gave."""
+
+    points: Points = NO_POINTS  # In this image.
+    step: Pose | None = None  # This camera in the one before.
+    scale_sigma: float = math.inf
+    keyframes: tuple[Keyframe, ...] = ()  # Earlier views, with their poses in this one.
+    is_keyframe: bool = False
+    problem: str = ""
+
+
+class Tracker:
+    """Call `track` for each image, and then `add_features` with its best depth map."""
+
+    def __init__(self) -> None:
+        self.clock = ClockOffset()
+        self._window: Window | None = None
+        self._key_stamp = self._stamp = 0.0
+        self._key_pose = self._pose = IDENTITY  # Of the keyframe and the last image, by odometry.
+        self._view = self._step = IDENTITY  # The last image, in the keyframe and in the one before.
+        self._credit = 0
+        self._doubted = False  # Whether the last image contradicted the odometry.
+        self._turn_rate = 0.0
+        self._wants_features = False
+
+    def bridge(self, stamp: float, pose_at: PoseAt, period: float) -> Pose | None:
+        """The step to an image within `period` of the last one tracked, if it is sound."""
+        if not (self._window and 0 <= stamp - self._stamp < period):
+            return None
+        pose = pose_at(stamp - self.clock.seconds)
+        if pose is None or self._doubted:
+            return None
+        step = self._pose.inverse() @ pose
+        return step if odometry.follows_on(step, self._step) else None
+
+    def track(self, texture: Texture, stamp: float, pose_at: PoseAt) -> Tracked:
+        offset = self.clock.seconds
+        pose = pose_at(stamp - offset) or pose_at(stamp) or self._pose
+        window, last_stamp, last_pose = self._window, self._stamp, self._pose
+        self._stamp, self._pose = stamp, pose
+        reported = last_pose.inverse() @ pose
+        match = window.locate(texture, self._view, reported, self._step) if window else None
+        if window is None or match is None:
+            self.clock.add(stamp, None, None)
+            if window is None:
+                return self._restart(texture, "waiting for a second image")
+            if len(window.points) < MIN_TRACKS:
+                return self._restart(texture, "the image has too little texture to track", reported)
+            return self._restart(
+                texture, "the features did not move as the odometry says", reported
+            )
+
+        self._step, self._view = self._view.inverse() @ match.view, match.view
+        self.clock.add(stamp, self._step, pose_at(stamp))
+        if self.clock.seconds != offset:
+            self._pose = pose_at(stamp - self.clock.seconds) or pose
+            self._key_pose = pose_at(self._key_stamp - self.clock.seconds) or self._key_pose
+        self._turn_rate = self._step.angle / max(stamp - last_stamp, 1e-3)
+        return self._triangulate(window, match)
+
+    def add_features(self, log_depth: np.ndarray) -> None:
+        """If the last image became a keyframe, start tracks where it has none."""
+        if not (self._window and self._wants_features):
+            return
+        self._wants_features = False
+        texture, points = self._window.keyframes[0].texture, self._window.points
+        camera = texture.camera
+        taken = to_pixels(camera, points.rays)
+        rays = to_rays(camera, features.find_corners(texture, taken, np.isfinite(log_depth)))
+        grid = camera.resized(log_depth.shape[::-1])
+        guess = np.exp(-sample(log_depth, to_pixels(grid, rays)).astype(float))
+        # The map may have no scale yet. The tracks that go on have the window's.
+        ratios = points.inverse_depth * np.exp(sample(log_depth, to_pixels(grid, points.rays)))
+        if len(ratios := ratios[ratios > 0]) >= MIN_TRACKS:
+            guess *= median(ratios)
+        self._window.add_points(rays[guess > 0], guess[guess > 0])
+
+    def _triangulate(self, window: Window, match: Match) -> Tracked:
+        reported = self._key_pose.inverse() @ self._pose
+        checked = odometry.check_step(reported, match.view, match.length_known)
+        problem = checked.wrong_length
+        self._doubted = bool(problem)
+        if not window.needs_keyframe(match):
+            points, sigma = match.points_in_view(), window.scale_sigma
+            if not match.length_known:
+                sigma = odometry.scale_sigma(
+                    [match.view], [reported], points.inverse_depth, self._turn_rate
+                )
+            back = match.view.inverse()
+            keyframes = (dataclasses.replace(k, view=back @ k.view) for k in window.keyframes)
+            return Tracked(points, self._step, sigma, tuple(keyframes), False, problem)
+
+        self._credit = min(self._credit + (-1 if problem else 1), _MAX_CREDIT)
+        if self._credit < 0:
+            return self._restart(match.texture, problem, self._step)
+        window.add_keyframe(match, checked.pose, self._turn_rate)
+        self._begin_keyframe()
+        older = tuple(window.keyframes[1:])
+        return Tracked(window.points, self._step, window.scale_sigma, older, True, problem)
+
+    def _restart(self, texture: Texture, problem: str, step: Pose | None = None) -> Tracked:
+        self._window, self._credit = Window(texture), 0
+        self._begin_keyframe()
+        return Tracked(step=step, problem=problem)
+
+    def _begin_keyframe(self) -> None:
+        self._key_stamp, self._key_pose, self._view = self._stamp, self._pose, IDENTITY
+        self._wants_features = True
