@@ -21,6 +21,7 @@ _ASSUMED_ERROR, _MAX_ERROR = 0.2, 1.5
 _ABOVE_GROUND = 0.6  # An obstacle is less than this share of the ground's drop below the camera.
 _PIXEL_RADIUS = math.sqrt(0.5)
 _MAX_HALF_WIDTH = math.radians(5)  # A pixel straight above or below has every bearing.
+_HORIZON = np.column_stack([DIRECTIONS, np.zeros(BEAMS)])
 _HOLE_REACH = 1.0  # Metres. An unknown pixel matters if its ray is still in the band this far out.
 
 
@@ -62,7 +63,7 @@ class LevelView:
         drop: float | None = None,
     ) -> None:
         self.doubt, self._axes = image.doubt, axes
-        self._camera = camera = _reduced(image.camera, GRID_WIDTH)
+        self._camera = camera = _reduced(image.camera)
         depth, holes = _pooled(image.metres, camera.size)
         error: np.ndarray | float = _ASSUMED_ERROR
         if image.error is not None:
@@ -72,22 +73,24 @@ class LevelView:
         self.drop = drop or _ground_drop(image, axes[2])
 
         rays = axes.astype(np.float32) @ camera.rays.reshape(-1, 3).T
-        reach, rise = np.hypot(rays[0], rays[1]), rays[2]
+        reach, rise = np.sqrt(rays[0] ** 2 + rays[1] ** 2), rays[2]
         pixel = 1 / min(camera.fx, camera.fy)
         below, above = settings.obstacle_band
         # Far off, the band is thinner than a pixel: the row above the horizon always counts.
         horizon = (rise >= 0) & (rise <= 2 * _PIXEL_RADIUS * pixel)
         with np.errstate(invalid="ignore"):
-            in_band = (wary * rise > -below) & (wary * rise < above)
+            heights = wary * rise
+            in_band = (heights > -below) & (heights < above)
             if self.drop is not None:
                 in_band &= depth * rise > -_ABOVE_GROUND * self.drop
             hits = np.flatnonzero((in_band | horizon) & (wary * reach < range_max))
         half_pixel = np.minimum(pixel / 2, _MAX_HALF_WIDTH * reach)
-        points, radii = (rays[:, hits] * wary[hits]).T, wary[hits] * half_pixel[hits]
+        wary = wary[hits]
+        points, radii = (rays.take(hits, axis=1) * wary).T, wary * half_pixel[hits]
         self.ranges, nearest = sweep(points, radii)
         self.points, self.radii = points[nearest], radii[nearest]  # The surfaces behind `ranges`.
 
-        on_horizon = np.column_stack([DIRECTIONS, np.zeros(BEAMS)])
+        on_horizon = _HORIZON.copy()  # Lifted into the row of pixels that always counts.
         on_horizon[:, 2] = _PIXEL_RADIUS * pixel * (on_horizon @ axes[:, 2])
         self.in_view = self._look_at(on_horizon)[0]
         self.known = self.in_view  # The beams with no unknown pixel that could hide an obstacle.
@@ -116,11 +119,11 @@ class LevelView:
 
 
 @functools.lru_cache(maxsize=8)
-def _reduced(camera: Camera, width: int) -> Camera:
+def _reduced(camera: Camera) -> Camera:
     """Cached, so that the rays of the smaller camera are too."""
-    if camera.width <= width:
+    if camera.width <= GRID_WIDTH:
         return camera
-    return camera.resized((width, max(round(camera.height * width / camera.width), 1)))
+    return camera.resized((GRID_WIDTH, max(round(camera.height * GRID_WIDTH / camera.width), 1)))
 
 
 def _pooled(metres: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray]:
@@ -137,8 +140,6 @@ def _pooled(metres: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _ground_drop(image: DepthImage, up: np.ndarray) -> float | None:
-    camera = _reduced(image.camera, GRID_WIDTH // 2)
-    metres = cv2.resize(image.metres, camera.size, interpolation=cv2.INTER_NEAREST_EXACT)
     with np.errstate(divide="ignore", invalid="ignore"):
-        log_drop = log_ground_drop(np.log(metres), camera, up)
+        log_drop = log_ground_drop(np.log(image.metres), image.camera, up)
     return None if log_drop is None else math.exp(log_drop)

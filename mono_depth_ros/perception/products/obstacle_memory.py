@@ -64,7 +64,7 @@ class ObstacleMemory:
         gone = marks[:, _SEEN_THROUGH] > _PATIENCE[evidence]
         if not self._tracked:  # Old images cannot be lined up with this one, so it replaces them.
             gone |= (ratio > 0) & (evidence <= Evidence.MEASURED)
-        self._marks = marks[~gone]
+        self._marks = marks.compress(~gone, axis=0)
 
     def forget_echoes(self, origin: np.ndarray, direction: np.ndarray, width: float) -> None:
         """A new echo replaces the earlier ones that lie in its beam."""
@@ -89,17 +89,19 @@ class ObstacleMemory:
             seconds = min(seconds, _MAX_SECONDS_WITHOUT_ODOMETRY)
         marks = self._marks
         reach = np.where(marks[:, _AGE] > seconds, _FADED_REACH, range_max)
-        marks = self._marks = _merged(marks[_distances(marks) < reach])[-MAX_MARKS:]
+        marks = self._marks = _merged(marks.compress(_distances(marks) < reach, axis=0))[
+            -MAX_MARKS:
+        ]
 
         heights, faded = marks[:, 2], marks[:, _AGE] > seconds
         in_band = (heights > -band[0] - _BAND_MARGIN) & (heights < band[1] + _BAND_MARGIN)
-        fresh, old = marks[in_band & ~faded], marks[in_band & faded]
+        fresh, old = (marks.compress(in_band & kind, axis=0) for kind in (~faded, faded))
         unsure = np.isfinite(sweep(old, old[:, _RADIUS])[0]) if len(old) else np.zeros(BEAMS, bool)
         return sweep(fresh, fresh[:, _RADIUS])[0], unsure
 
 
 def _distances(marks: np.ndarray) -> np.ndarray:
-    return np.maximum(np.hypot(marks[:, 0], marks[:, 1]), TOO_NEAR)
+    return np.maximum(np.sqrt(marks[:, 0] ** 2 + marks[:, 1] ** 2), TOO_NEAR)
 
 
 def _merged(marks: np.ndarray) -> np.ndarray:
@@ -107,4 +109,4 @@ def _merged(marks: np.ndarray) -> np.ndarray:
     steps = (np.log(_distances(marks) / TOO_NEAR) / _RANGE_STEP).astype(np.intp)
     places = (steps * BEAMS + beam_of(marks)) * len(Evidence) + marks[:, _EVIDENCE].astype(np.intp)
     newest = len(marks) - 1 - np.unique(places[::-1], return_index=True)[1]
-    return marks[np.sort(newest)]
+    return marks.take(np.sort(newest), axis=0)

@@ -16,7 +16,7 @@ _MIN_RATIO = 2.0  # A narrower span would paint a flat wall's noise in every col
 NO_DEPTH = 0.5, 10.0
 _SETTLING = 1.0  # Seconds in which a video's span goes most of the way to a new scene's.
 _BAR_SHARE = 1 / 20  # Of the picture's longer side: the height of the legend and of the caption.
-_TICKS = [step * 10.0**power for power in range(-2, 4) for step in (1, 1.5, 2, 3, 5, 7)]
+_TICKS = [step * 10.0**power for power in range(-2, 4) for step in (1, 1.2, 1.5, 2, 3, 4, 5, 6, 8)]
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _WHITE, _BLACK, _GREEN, _AMBER = (255, 255, 255), (0, 0, 0), (140, 255, 140), (255, 200, 70)
 

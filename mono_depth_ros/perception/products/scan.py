@@ -12,6 +12,7 @@ HALF_BEAM = math.pi / BEAMS
 RANGE_MIN = 0.05
 TOO_NEAR = 0.1  # Nav2 and autopilots drop -Inf and all below RANGE_MIN, so nothing reads less.
 _MAX_HALF_WIDTH = math.radians(45)
+_NOTHING = np.array([np.inf], np.float32)
 # Up to v1.15, PX4 reads every second sector and no other. Each therefore reaches to the centres
 # of its neighbours, so that nothing lies between two that are read.
 _STEP = BEAMS // SECTORS
@@ -90,18 +91,22 @@ def beam_of(points: np.ndarray) -> np.ndarray:
 
 def sweep(points: np.ndarray, radii: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """For discs at (forward, left, ...): each beam's least range or +Inf, and the discs seen."""
-    distances = np.hypot(points[:, 0], points[:, 1])
-    order = np.argsort(-distances)
-    bearings = np.arctan2(points[:, 1], points[:, 0])[order]
-    half_widths = np.minimum(np.arctan2(radii, distances)[order], _MAX_HALF_WIDTH)
+    x, y = points[:, 0].astype(np.float32), points[:, 1].astype(np.float32)
+    distances = np.sqrt(x * x + y * y)
+    order = distances.argsort()[::-1]
+    bearings = np.arctan2(y, x)[order]
+    half_widths = np.minimum(np.arctan2(radii.astype(np.float32), distances), _MAX_HALF_WIDTH)[
+        order
+    ]
     first = _beam_at(bearings - half_widths)
     counts = _beam_at(bearings + half_widths) - first + 1
-    beams = np.repeat(first + counts - np.cumsum(counts), counts) + np.arange(counts.sum())
+    beams = (first + counts - counts.cumsum()).repeat(counts)
+    beams += np.arange(len(beams))
     # Where an index repeats, NumPy keeps the last value, which here is the nearest disc.
-    nearest = np.full(BEAMS, -1)
-    nearest[beams % BEAMS] = np.repeat(order, counts)
-    ranges = np.append(np.maximum(distances, TOO_NEAR), np.inf)[nearest]
-    return ranges.astype(np.float32), np.unique(nearest[nearest >= 0])
+    nearest = np.full(BEAMS, len(order))
+    nearest.put(beams, order.repeat(counts), mode="wrap")
+    ranges = np.maximum(np.concatenate([distances, _NOTHING])[nearest], TOO_NEAR)
+    return ranges, np.bincount(nearest, minlength=len(order))[: len(order)].nonzero()[0]
 
 
 def _beam_at(bearings: np.ndarray) -> np.ndarray:
