@@ -193,7 +193,7 @@ def test_points_come_in_the_optical_frame_or_the_sensors_own(look):
     np.testing.assert_allclose(frame.depth, 5, rtol=0.08)
     np.testing.assert_allclose(mounted.at(0).depth, frame.depth, rtol=1e-4)
     assert frame.anchor.source == "points" and frame.uncertainty.dtype == np.float32
-    assert frame.uncertainty[28, 41] < frame.uncertainty[0, 0] < 0.1001
+    assert frame.uncertainty[28, 41] < frame.uncertainty[0, 0] < math.hypot(0.1, 0.3) / 2
 
 
 def test_anchors_follow_the_lens(look, make_model, make_picture):

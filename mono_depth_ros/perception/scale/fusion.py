@@ -20,14 +20,16 @@ ASSUMED_ERROR = 0.2  # Of a model that does not estimate its own.
 _NETWORK_SCALE = 1.0  # Wide, since a network is often several times off in a new place.
 _FLICKER = 0.05  # Of the network's scale between any two frames.
 # One range measures one spot, so it hands that spot's error on to every other pixel.
-_SPOT_GAIN = 1.6
-_POINTS_GAIN = 1.0
+_SPOT_GAIN = 1.7
+_POINTS_GAIN = 1.25  # Errors have longer tails than the regression assumes.
 _MAX_SHARE = 0.9  # Of the unmeasured error, that can be left with a measured scale.
 _MAX_STILL_CHANGE = 0.15  # A still view's depth changes no more than this by flicker alone.
 _BRIEF_GAP = 0.3  # Seconds without a usable reading for which the scale still counts as current.
 _AVERAGING = 3.0  # Seconds over which the scale of a place is averaged.
 _FORGETTING = 60.0  # Seconds in which a triangulated scale fades, past anchor_timeout.
 _SPARSE = 16  # Samples across a map, for its typical values.
+
+Field = np.ndarray | np.float32  # A value for each pixel, or one for all.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -46,11 +48,17 @@ class _Fix:
     lead: Claim
     belief: Belief
     usual: float  # The log scale, averaged over the last seconds.
+    wobble: float  # Its variance over those seconds.
     sigma: float  # The sensors' own part of the scale's error.
     doubt: float
     field: Correction | None
     network: np.ndarray  # The log depth that it corrects.
     viewpoint: Viewpoint | None
+
+    @property
+    def scale_sigma(self) -> float:
+        """A scale from one spot changes as that spot moves, which shows how far off it is."""
+        return self.sigma if self.field else math.hypot(self.sigma, math.sqrt(self.wobble))
 
 
 class ScaleFilter:
@@ -91,13 +99,13 @@ class ScaleFilter:
 
         if verdict.accepted:
             past = None if verdict.restart else held
-            self._fix, fused = self._update(log_depth, verdict, past, now, viewpoint)
-            return self._estimate(fused, log_depth, error, now, note, self._fix.field)
+            self._fix, shift, share = self._update(log_depth, verdict, past, now, viewpoint)
+            return self._estimate(self._fix, log_depth + shift, error, share, now, note)
         if self._fix and (steady := self._as_before(self._fix, log_depth, viewpoint)) is not None:
             self._fix = dataclasses.replace(self._fix, doubt=max(self._fix.doubt, verdict.doubt))
-            self._still_until, field = now, self._fix.field
-            fused = steady + (field.shift.read(steady) if field else self._fix.belief.log_scale)
-            return self._estimate(fused, steady, error, now, note, field)
+            self._still_until = now
+            shift, share = _corrections(steady, self._fix.field, self._fix.belief.log_scale)
+            return self._estimate(self._fix, steady + shift, error, share, now, note)
         return self._coast(log_depth, error, now, note, viewpoint, verdict.doubt)
 
     def _claims(
@@ -133,8 +141,8 @@ class ScaleFilter:
         past: _Fix | None,
         now: float,
         viewpoint: Viewpoint | None,
-    ) -> tuple[_Fix, np.ndarray]:
-        """One step of a Kalman filter on the log scale, and the corrected map."""
+    ) -> tuple[_Fix, Field, Field]:
+        """One step of a Kalman filter on the log scale, and what `_corrections` gives."""
         overall = [claim for claim in verdict.accepted if claim.samples is None]
         clouds = [claim for claim in verdict.accepted if claim.samples is not None]
         lead = min(clouds or overall, key=lambda claim: claim.scatter)
@@ -152,22 +160,23 @@ class ScaleFilter:
             sources = [
                 (claim.samples, claim.measurement.sigma) for claim in clouds if claim.samples
             ]
-            field = correction.correct(
-                log_depth, sources, log_scale, math.hypot(sigma, correction.LOCAL * bool(opinions))
-            )
-            shift = field.shift.read(log_depth)
-            fused = log_depth + shift
-            log_scale = _typical(fused - log_depth)
-        else:
-            fused = log_depth + np.float32(log_scale)
+            # What is known of the scale at one spot, or one moment, holds only loosely elsewhere.
+            sigma = math.hypot(sigma, correction.LOCAL) if opinions else sigma
+            field = Correction(log_depth.shape, sources, log_scale, sigma)
+        shift, share = _corrections(log_depth, field, log_scale)
+        if field:
+            log_scale = _typical(np.where(np.isnan(log_depth), np.nan, shift))
 
-        usual = log_scale
-        if past:
-            usual += (past.usual - log_scale) * math.exp(-abs(now - past.belief.stamp) / _AVERAGING)
+        usual, wobble = log_scale, 0.0
+        if past and self._facts.metric:
+            kept = math.exp(-abs(now - past.belief.stamp) / _AVERAGING)
+            usual += kept * (past.usual - log_scale)
+            wobble = kept * (past.wobble + (1 - kept) * (past.usual - log_scale) ** 2)
         belief = Belief(now, log_scale, lead.log_depth - lead.log_scale + log_scale)
         # A sensor's own error is the same from one frame to the next, and never averages out.
         sigma = min(claim.measurement.sigma for claim in verdict.accepted)
-        return _Fix(lead, belief, usual, sigma, verdict.doubt, field, log_depth, viewpoint), fused
+        fix = _Fix(lead, belief, usual, wobble, sigma, verdict.doubt, field, log_depth, viewpoint)
+        return fix, shift, share
 
     def _as_before(
         self, fix: _Fix, log_depth: np.ndarray, viewpoint: Viewpoint | None
@@ -186,23 +195,14 @@ class ScaleFilter:
         return log_depth - np.float32(change)
 
     def _estimate(
-        self,
-        fused: np.ndarray,
-        network: np.ndarray,
-        error: np.ndarray,
-        now: float,
-        note: str,
-        field: Correction | None,
+        self, fix: _Fix, fused: np.ndarray, error: np.ndarray, share: Field, now: float, note: str
     ) -> Estimate:
-        """For a scale that is current."""
-        fix = self._fix
-        assert fix
-        share = np.minimum(field.remaining.read(network), 1) * _POINTS_GAIN if field else _SPOT_GAIN
-        unmeasured = self._unmeasured(error, fix.doubt)
-        if fix.doubt:
-            return Estimate(fused, unmeasured, self._status(fix.belief.log_scale, now, note, 1.0))
-        measured = self._measured(error, share, unmeasured, fix.sigma)
-        return Estimate(fused, measured, self._status(fix.belief.log_scale, now, note, 0.0, True))
+        """For a scale that is current. A disputed one keeps the error of a guess."""
+        left = self._unmeasured(error, fix.doubt)
+        if not fix.doubt:
+            left = self._measured(error, share, left, fix.scale_sigma)
+        status = self._status(fix, fix.belief.log_scale, now, note, float(fix.doubt > 0))
+        return Estimate(fused, left, dataclasses.replace(status, measured=not fix.doubt))
 
     def _coast(
         self,
@@ -228,14 +228,16 @@ class ScaleFilter:
         doubt = max(doubt, fix.doubt)
         staleness = 1.0 if doubt else min(age / max(timeout, 1e-3), 1.0)
         unmeasured = self._unmeasured(error, doubt)
-        measured = self._measured(error, _SPOT_GAIN, unmeasured, fix.sigma)
+        measured = self._measured(error, np.float32(_SPOT_GAIN), unmeasured, fix.scale_sigma)
         # With odometry, obstacles are remembered, so a short gap in the readings is no danger.
         tracked = viewpoint is not None and viewpoint.pose is not None and fix.lead.lasting
         current = not doubt and age <= (timeout if tracked else min(_BRIEF_GAP, timeout))
         return Estimate(
             log_depth + np.float32(log_scale),
             measured + np.float32(staleness) * np.maximum(unmeasured - measured, 0),
-            self._status(log_scale, now, note, staleness, current),
+            dataclasses.replace(
+                self._status(fix, log_scale, now, note, staleness), measured=current
+            ),
         )
 
     def _unmeasured(self, error: np.ndarray, doubt: float) -> np.ndarray:
@@ -243,7 +245,7 @@ class ScaleFilter:
         return _combined(error, max(self._scale_error, doubt / 2))
 
     def _measured(
-        self, error: np.ndarray, share: np.ndarray | float, unmeasured: np.ndarray, sigma: float
+        self, error: np.ndarray, share: Field, unmeasured: np.ndarray, sigma: float
     ) -> np.ndarray:
         left = error * share
         return _combined(
@@ -251,14 +253,22 @@ class ScaleFilter:
         )
 
     def _status(
-        self, log_scale: float, now: float, note: str, staleness: float, measured: bool = False
+        self, fix: _Fix, log_scale: float, now: float, note: str, staleness: float
     ) -> AnchorStatus:
-        fix = self._fix
-        assert fix
-        sigma = math.hypot(fix.sigma, fix.lead.scatter if fix.field else correction.LOCAL)
+        sigma = math.hypot(fix.scale_sigma, fix.lead.scatter if fix.field else correction.LOCAL)
         sigma += staleness * max(max(self._scale_error, fix.doubt / 2) - sigma, 0)
         source, stamp = fix.lead.measurement.source, fix.lead.measurement.stamp
-        return AnchorStatus(source, abs(now - stamp), math.exp(log_scale), note, sigma, measured)
+        return AnchorStatus(source, abs(now - stamp), math.exp(log_scale), note, sigma)
+
+
+def _corrections(
+    log_depth: np.ndarray, field: Correction | None, log_scale: float
+) -> tuple[Field, Field]:
+    """What to add to a map, and what to multiply the network's error by."""
+    if field is None:
+        return np.float32(log_scale), np.float32(_SPOT_GAIN)
+    shift, remaining = field.over(log_depth)
+    return shift, remaining * np.float32(_POINTS_GAIN)
 
 
 def _weigh(opinions: list[tuple[float, float]]) -> tuple[float, float]:
