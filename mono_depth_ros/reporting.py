@@ -43,7 +43,9 @@ td + td { white-space: nowrap; } thead th { border-bottom: 2px solid #1c2430; }
 .panels { display: grid; gap: .4rem; grid-template-columns: repeat(auto-fit, minmax(9rem, 1fr)); }
 .panels figure { margin: 0; } .panels img { width: 100%; display: block; }
 .scale { display: flex; gap: .5rem; align-items: center; margin: 0; font-size: .9rem; }
-.scale img { width: 10rem; height: .7rem; } .warning p { white-space: pre-line; }
+.scales { display: flex; flex-wrap: wrap; gap: .2rem 2rem; }
+.scale img { width: 7rem; height: .7rem; } .warning p { white-space: pre-line; }
+details { border-top: 1px solid #d8dee6; } summary { padding: .5rem 0; cursor: pointer; }
 figure { margin: 1rem 0; } img { max-width: 100%; height: auto; }
 """
 
@@ -67,6 +69,11 @@ def paragraph(text: str) -> Html:
 def section(title: str, *blocks: str) -> Html:
     """Build a section under a heading."""
     return tag("section", tag("h2", title), *blocks)
+
+
+def details(title: str, *blocks: str) -> Html:
+    """Build a part that is folded away until its title is clicked."""
+    return tag("details", tag("summary", title), *blocks)
 
 
 def verdict(*sentences: str) -> Html:
@@ -148,17 +155,6 @@ def open_output(folder: Path, kind: str, inputs: Iterable[Path] = ()) -> Iterato
                 out.adopt(REPORT)
         out.check([METRICS, REPORT])
         yield out
-
-
-def prepare_output(folder: Path, inputs: Iterable[Path] = ()) -> None:
-    """Create the report's folder before the work starts, unless that would replace an input."""
-    for source in inputs:
-        for target in (folder / REPORT, folder / METRICS):
-            if target.exists() and source.exists() and target.samefile(source):
-                raise InputError(f"{target} is an input and would be replaced. Change --out.")
-    if folder.exists() and not folder.is_dir():
-        raise InputError(f"--out {folder} is a file; expected a folder. Change --out.")
-    folder.mkdir(parents=True, exist_ok=True)
 
 
 def write_report(

@@ -1,6 +1,7 @@
 """Scores depth on a bag or a data set, and writes DIR/report.html and DIR/metrics.json.
 
 With no --model it scores the depth that a bag recorded, or else the default model.
+Where there is odometry, each model runs with and without motion.
 """
 
 import argparse
@@ -11,13 +12,16 @@ from pathlib import Path
 
 from mono_depth_ros import reporting
 from mono_depth_ros.evaluation import report
-from mono_depth_ros.evaluation.candidates import SENSORS, Plan
 from mono_depth_ros.evaluation.evaluate import BAG_PIXELS, evaluate
 from mono_depth_ros.evaluation.opening import open_source
 from mono_depth_ros.evaluation.parameters import read_parameters
-from mono_depth_ros.evaluation.verdict import overview, verdict
+from mono_depth_ros.evaluation.results import SENSORS, Plan
+from mono_depth_ros.evaluation.tables import overview
+from mono_depth_ros.evaluation.verdict import verdict
 from mono_depth_ros.memory import keep_large_blocks
+from mono_depth_ros.nodes.depth.settings import NodeSettings
 from mono_depth_ros.perception.settings import Settings
+from mono_depth_ros.sources.calibration import read_camera
 from mono_depth_ros.sources.source import Selection
 
 _TOPICS = {
@@ -27,6 +31,7 @@ _TOPICS = {
     "range": "the Range to anchor with",
     "points": "the PointCloud2 to anchor with",
     "imu": "the vehicle's attitude",
+    "odom": "the Odometry that motion measures by",
     "power": "a BatteryState",
 }
 
@@ -49,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="also anchored: by the bag's sensors, or by N points of the truth; repeatable",
     )
     add("--anchor-noise", type=_number(0, 0.2), metavar="SHARE", help="of those N (default: 0.02)")
-    add("--anchor-outliers", type=_number(0, 1), metavar="SHARE", help="wild ones (default: 0)")
+    add("--anchor-outliers", type=_number(0, 1), metavar="SHARE", help="outliers (default: 0)")
     add("--seed", type=_number(0, 2**32, int), help="for drawing them (default: 0)")
     add(
         "--constant",
@@ -58,11 +63,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the baseline, or a data set to average",
     )
     add("--fov", type=float, metavar="DEG", help="field of view of uncalibrated pictures")
-    add("--params", type=Path, metavar="YAML", help="the node's parameter file")
+    add("--camera-info", type=Path, metavar="YAML", help="or else their calibration")
+    add("--near", type=_number(0.1, 30), metavar="METRES", help="what is near (default: 2)")
+    add("--truth-scale", type=_number(1e-6, 1e6), metavar="FACTOR", help="makes the truth metres")
+    add("--params", metavar="YAML", help="the node's parameter file, or drone, ground or rov")
+    add("--node", default="", metavar="NAME", help="its full name there (default: /mono_depth)")
     add("--set", action="append", default=[], metavar="NAME=VALUE", help="one node parameter")
 
     add = parser.add_argument_group("data sets").add_argument
     add("--split", help="test (default), train or all")
+    add("--poses", metavar="FILE", help="the camera's, in TUM's format; or none")
     for name in ("scene", "origin"):
         add(
             f"--{name}", action="append", dest=f"{name}s", metavar="NAME", help="* matches any text"
@@ -84,22 +94,36 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     keep_large_blocks()
-    values = read_parameters(args.params, args.set)
+    parameters = read_parameters(args.params, args.set, args.node, NodeSettings.specs())
+    values = parameters.values
     if args.fov is not None:
         values["horizontal_fov_deg"] = args.fov
     plan = Plan(**_given(args, Plan))
-    choices = _given(args, Selection) | {"settings": Settings(**values)}
-    with open_source(args.source, sensors=SENSORS in plan.anchors, **choices) as source:
-        reporting.prepare_output(args.out, filter(None, [args.source, args.params]))
+    choices = _given(args, Selection) | {
+        "settings": Settings(**values),
+        "fov_given": "horizontal_fov_deg" in values,
+        "frame_id": parameters.frame_id,
+        "sensors": SENSORS in plan.anchors,
+        "odometry": True,
+        "camera": args.camera_info and read_camera(args.camera_info),
+    }
+    inputs = [path for path in (args.source, parameters.path, args.camera_info) if path]
+    with (
+        reporting.open_output(args.out, report.KIND, inputs) as out,
+        open_source(args.source, **choices) as source,
+    ):
+        for warning in parameters.warnings:
+            source.notes.add(warning)
         evaluation = evaluate(source, plan)
-        page = report.write(evaluation, args.out)
-    numbers = evaluation.numbers
-    for warning in numbers["warnings"]:
+        page = report.write(evaluation, out)
+    findings = evaluation.findings
+    for warning in findings.warnings:
         print(f"warning: {warning}", file=sys.stderr)
     parts = [f"{role} {choice}" for role, choice in source.parts.items()]
     print(f"{args.source}: " + "; ".join([source.kind, *parts]), end="\n\n")
-    print(reporting.text_table(*overview(numbers)), end="\n\n")
-    print(*verdict(numbers), f"Report: {page}", sep="\n")
+    table = overview(findings)
+    print(reporting.text_table(table.header, table.rows), end="\n\n")
+    print(*verdict(findings), f"Report: {page}", sep="\n")
 
 
 def _given(args: argparse.Namespace, options: type) -> dict:

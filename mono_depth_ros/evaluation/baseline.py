@@ -10,6 +10,7 @@ from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation import metrics
 from mono_depth_ros.evaluation.metrics import Measured, Tally
 from mono_depth_ros.evaluation.opening import open_source
+from mono_depth_ros.evaluation.results import Baseline
 from mono_depth_ros.sources.source import Source
 
 _MAP_SIZE = (32, 24)
@@ -35,7 +36,7 @@ class KnownMap:
     """A map that is fixed before the first frame."""
 
     def __init__(self, depth: np.ndarray, name: str, meaning: str) -> None:
-        self._depth, self._words = depth, {"name": name, "meaning": meaning}
+        self._depth, self._words = depth, (name, meaning)
         self._unscaled, self._scaled = Tally(), Tally()
 
     def add(self, measured: Measured) -> None:
@@ -44,9 +45,9 @@ class KnownMap:
         if len(measured) >= metrics.MIN_PIXELS_TO_SCALE:
             self._scaled.add(predicted * metrics.median_scale(predicted, measured.depth), measured)
 
-    def summary(self) -> dict:
-        scores = {"unscaled": self._unscaled.summary(), "median_scaled": self._scaled.summary()}
-        return {**self._words, "frames": self._unscaled.images, **scores}
+    def result(self) -> Baseline:
+        scores = self._unscaled.summary(), self._scaled.summary()
+        return Baseline(*self._words, self._unscaled.images, *scores)
 
 
 class OwnMean:
@@ -69,7 +70,7 @@ class OwnMean:
         if len(depth) >= metrics.MIN_PIXELS_TO_SCALE:
             self._scaled.add(np.full_like(depth, metrics.median(depth)), measured)
 
-    def summary(self) -> dict:
+    def result(self) -> Baseline:
         bins = np.flatnonzero(self._pixels)
         depth, shares = (bins / 1000).astype(np.float32), self._shares[bins]
         metres = float(np.exp(np.average(np.log(depth), weights=shares)))
@@ -80,12 +81,8 @@ class OwnMean:
         per_image["silog"] = self._scaled.per_image()["silog"]
         band = np.digitize(depth, metrics.BAND_EDGES[1:-1])
         pixels = (band == np.arange(len(metrics.BAND_EDGES) - 1)[:, None]) * self._pixels[bins]
-        return {
-            **_flat_words(metres),
-            "frames": len(means),
-            "unscaled": metrics.summarise(per_image, pixels @ terms.T),
-            "median_scaled": self._scaled.summary(),
-        }
+        unscaled = metrics.summarise(per_image, pixels @ terms.T)
+        return Baseline(*_flat_words(metres), len(means), unscaled, self._scaled.summary())
 
 
 def baseline_for(source: Source, constant: float | str | None) -> KnownMap | OwnMean:
@@ -94,15 +91,15 @@ def baseline_for(source: Source, constant: float | str | None) -> KnownMap | Own
         with open_source(constant, split="all") as other:
             depth = mean_map(other.truths("train"))
             depth = mean_map(other.truths("all")) if depth is None else depth
-        if depth is None:
+        if depth is None or other.kind == "bag":
             raise InputError(f"--constant {constant} is no data set. Give one, or metres.")
         return KnownMap(depth, "constant map", f"the mean depth map of {other.path.name}")
     if constant:
-        return KnownMap(np.full((1, 1), constant), **_flat_words(constant))
+        return KnownMap(np.full((1, 1), constant), *_flat_words(constant))
     if (depth := mean_map(source.truths("train"))) is not None:
         return KnownMap(depth, "constant map", "the mean depth map of the training split")
     return OwnMean()
 
 
-def _flat_words(metres: float) -> dict[str, str]:
-    return {"name": f"constant {metres:.2f} m", "meaning": f"{metres:.2f} m everywhere"}
+def _flat_words(metres: float) -> tuple[str, str]:
+    return f"constant {metres:.2f} m", f"{metres:.2f} m everywhere"

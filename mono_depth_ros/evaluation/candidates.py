@@ -3,61 +3,41 @@
 import dataclasses
 import itertools
 import time
-from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from mono_depth_ros.evaluation.metrics import Measured
+from mono_depth_ros.evaluation.results import SENSORS, Plan, Run
+from mono_depth_ros.perception.frame import DepthFrame
 from mono_depth_ros.perception.imaging.pixels import Picture
+from mono_depth_ros.perception.inference.catalog import shipped_models
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.series import Mean
-from mono_depth_ros.sources.source import Frame, Notes
+from mono_depth_ros.sources.feeding import Feeder
+from mono_depth_ros.sources.source import Frame, Notes, Source
 
-RECORDED, SENSORS = "recorded", "sensors"
-Answer = tuple[np.ndarray, np.ndarray | None]  # Depth, and its expected relative error.
+RECORDED = "recorded"
+ANCHOR_KINDS = ("range", "points")
 
 
-@dataclasses.dataclass(frozen=True)
-class Plan:
-    """What to score. `restore`, `grey` and each of `anchors` add rows beside the plain ones."""
-
-    models: Sequence[str] = ()
-    restore: bool = False
-    grey: bool = False
-    anchors: Sequence[int | str] = ()
-    """`sensors` for the bag's own, or a number of points to draw from the truth."""
-    anchor_noise: float = 0.02
-    anchor_outliers: float = 0.0
-    seed: int = 0
-    constant: float | str | None = None
-    """The baseline's depth, or the path of a data set to take its map from."""
-    all_pixels: bool = False
-
-    @property
-    def asks_for_models(self) -> bool:
-        return bool(self.models or self.restore or self.grey or self.anchors)
+class Answer(NamedTuple):
+    depth: np.ndarray
+    outputs: DepthFrame | None = None
+    """All that the pipeline made, unless the depth was recorded."""
 
 
 class Recorded:
     """The depth that the node published."""
 
-    name = RECORDED
-
     def answer(self, frame: Frame, measured: Measured | None) -> Answer | None:
-        return None if frame.recorded is None else (frame.recorded, None)
+        return None if frame.recorded is None else Answer(frame.recorded)
 
-    def facts(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "model": None,
-            "restoration": None,
-            "grey": False,
-            "anchors": None,
-        }
+    def run(self) -> Run:
+        return Run(RECORDED)
 
 
 class Rerun:
@@ -66,83 +46,99 @@ class Rerun:
     def __init__(
         self, settings: Settings, grey: bool, anchors: int | str | None, plan: Plan, notes: Notes
     ) -> None:
-        self._pipeline = Pipeline(settings)
-        self._grey, self._anchors, self._plan, self._notes = grey, anchors, plan, notes
+        self._feeder = Feeder(Pipeline(settings), notes)
+        self._settings, self._plan, self._notes = settings, plan, notes
+        self._grey, self._anchors = grey, anchors
         self._random = np.random.default_rng(plan.seed)
-        self._scene = self._anchor_note = ""
-        self._seconds, self._anchored, self._blank = Mean(), Mean(), 0
-        stems = [Path(model).stem for model in set(plan.models)]
-        unique = stems.count(Path(settings.model).stem) < 2
-        self._model = self._pipeline.model.name if unique else settings.model
-        points = "sensors" if anchors == SENSORS else f"{anchors} point{'s' * (anchors != 1)}"
-        extras = {"grey": grey, "restored": settings.restoration, points: anchors}
-        self.name = " + ".join([self._model, *(word for word, used in extras.items() if used)])
+        self._seconds, self._anchored, self._blank, self._anchor_note = Mean(), Mean(), 0, ""
 
     def answer(self, frame: Frame, measured: Measured | None) -> Answer:
-        if frame.scene != self._scene:
-            self._scene = frame.scene
-            self._pipeline.reset()
         points = None
-        if self._anchors == SENSORS:
-            for reading in frame.readings:
-                reading.add_to(self._pipeline.sensors)
-        elif self._anchors and measured:
-            points = self._draw(int(self._anchors), frame, measured)
-        picture = _grey(frame.picture) if self._grey else frame.picture
+        if isinstance(self._anchors, int) and measured:
+            points = self._draw(self._anchors, frame, measured)
+        if self._anchors != SENSORS:
+            placing = [reading for reading in frame.readings if reading.kind not in ANCHOR_KINDS]
+            frame = dataclasses.replace(frame, readings=placing)
+        if self._grey:
+            frame = dataclasses.replace(frame, picture=_grey(frame.picture))
         start = time.process_time()
-        result = self._pipeline.process(picture, frame.camera, frame.stamp, points)
-        depth = result.depth
+        outputs = self._feeder.process(frame, points)
+        answer = Answer(outputs.depth, outputs)
         self._seconds.add(time.process_time() - start)
-        self._anchored.add(result.anchor.anchored)
-        self._anchor_note = result.anchor.note or self._anchor_note
-        self._blank += bool(result.warning)
-        has_uncertainty = self._pipeline.model.facts.uncertainty_channel is not None
-        return depth, result.uncertainty if measured and has_uncertainty else None
+        self._anchored.add(outputs.anchor.anchored)
+        if not outputs.anchor.anchored:
+            self._anchor_note = outputs.anchor.note or self._anchor_note
+        self._blank += bool(outputs.warning)
+        for problem in outputs.placement.problems:
+            self._notes.count("Frames had a fault in the pose of a sensor", problem)
+        return answer
 
-    def facts(self) -> dict[str, Any]:
-        return {
-            "name": self.name,
-            "model": self._model,
-            "restoration": self._pipeline.settings.restoration,
+    def run(self) -> Run:
+        model, settings, anchors = self._feeder.pipeline.model, self._settings, self._anchors
+        stems = [Path(name).stem for name in set(self._plan.models)]
+        name = model.name if stems.count(Path(settings.model).stem) < 2 else settings.model
+        points = "sensors" if anchors == SENSORS else f"{anchors} point{'s' * (anchors != 1)}"
+        extras = {
             "grey": self._grey,
-            "anchors": self._anchors,
-            "anchored_share": self._anchored.value,
-            "anchor_note": self._anchor_note,
-            "blank_frames": self._blank,
-            "cpu_ms_per_frame": 1000 * self._seconds.value,
+            "restored": settings.restoration,
+            points: anchors,
+            "motion": settings.motion,
         }
+        return Run(
+            name=" + ".join([name, *(word for word, used in extras.items() if used)]),
+            model=name,
+            for_water=model.facts.void == "unknown",
+            restoration=settings.restoration,
+            grey=self._grey,
+            anchors=anchors,
+            motion=settings.motion,
+            anchored_share=self._anchored.value,
+            anchor_note=self._anchor_note,
+            blank_frames=self._blank,
+            cpu_ms_per_frame=1000 * self._seconds.value,
+        )
 
     def _draw(self, count: int, frame: Frame, measured: Measured) -> np.ndarray:
-        """Return u, v and a noisy depth of random measured pixels, in the picture's own pixels."""
+        """Return u, v and a noisy depth of random measured pixels, in the image's own pixels."""
         if count > len(measured) // 10:
             count = len(measured) // 10
             self._notes.add("Fewer anchors were drawn where they were over a tenth of the truth.")
-        chosen = self._random.choice(len(measured), count, replace=False)
-        depth = measured.depth[chosen] * self._random.normal(1, self._plan.anchor_noise, count)
-        wild = self._random.random(count) < self._plan.anchor_outliers
-        depth[wild] *= self._random.uniform(2, 5, wild.sum()) ** self._random.choice(
-            [-1, 1], wild.sum()
-        )
-        lens = dataclasses.replace(frame.camera, flat_port=self._pipeline.settings.flat_port)
+        random = self._random
+        chosen = random.choice(len(measured), count, replace=False)
+        depth = measured.depth[chosen] * random.normal(1, self._plan.anchor_noise, count)
+        outliers = np.flatnonzero(random.random(count) < self._plan.anchor_outliers)
+        factors = random.uniform(2, 5, len(outliers))
+        depth[outliers] *= factors ** random.choice([-1, 1], len(outliers))
+        lens = dataclasses.replace(frame.camera, flat_port=self._settings.flat_port)
         view = lens.pinhole.resized((measured.shape[1], measured.shape[0]))
         columns, rows = (pixels[chosen] for pixels in measured.pixels())
         u, v = lens.project((columns - view.cx) / view.fx, (rows - view.cy) / view.fy)
         return np.column_stack([u, v, depth])
 
 
-def reruns(plan: Plan, settings: Settings, notes: Notes) -> list[Rerun]:
-    """Return every combination that a plan asks for."""
+def reruns(plan: Plan, source: Source, motion: bool) -> list[Rerun]:
+    """Return every combination that a plan asks for; with `motion`, each with and without it."""
+    settings = source.settings
+    default = settings.model
+    if default == Settings.model and source.recorded_model in shipped_models():
+        default = source.recorded_model
     combinations = itertools.product(
-        dict.fromkeys(plan.models or [settings.model]),
+        dict.fromkeys(plan.models or [default]),
         [False, True] if plan.grey else [False],
-        [False, True] if plan.restore else [settings.restoration],
+        [False, True] if plan.restore or source.restores else [settings.restoration],
         dict.fromkeys([None, *plan.anchors]),
+        [False, True] if motion else [False],
     )
     return [
         Rerun(
-            dataclasses.replace(settings, model=model, restoration=on), grey, anchors, plan, notes
+            dataclasses.replace(settings, model=model, restoration=restored, motion=moving),
+            grey,
+            anchors,
+            plan,
+            source.notes,
         )
-        for model, grey, on, anchors in combinations
+        for model, grey, restored, anchors, moving in combinations
+        if not (moving and isinstance(anchors, int))
     ]
 
 

@@ -1,43 +1,88 @@
-"""Frames side by side with their truth, as in Figure 3 of Papa et al. 2023."""
+"""Frames side by side with their ground truth and their error."""
 
 import cv2
 import numpy as np
 
 from mono_depth_ros import reporting
+from mono_depth_ros.evaluation.examples import Example
 from mono_depth_ros.evaluation.metrics import MAX_DEPTH
-from mono_depth_ros.evaluation.scoreboard import Example
 from mono_depth_ros.perception.camera import Size
-from mono_depth_ros.perception.products.depth import nearest
+from mono_depth_ros.perception.products.depth import colourise, nearest
 from mono_depth_ros.perception.restoration import Restorer
 from mono_depth_ros.reporting import Html, tag
 
+Span = tuple[float, float]
 _WIDTH = 256
-_NO_DEPTH = (150, 150, 150)
+_NO_DEPTH = (90, 90, 90)
+_WORST_RATIO = 2.0  # An error of this factor, either way, has the full colour.
+# Purple is too near and orange too far. Neither is a colour of depth's own scale.
+_ERROR_COLOURS = np.array(
+    [(84, 39, 136), (153, 142, 195), (247, 247, 247), (241, 163, 64), (179, 88, 6)]
+)
 
 
-def strip(example: Example, title: str) -> Html:
-    """Show input, restored, truth, prediction and error, the last three on one scale of metres."""
+def strip(example: Example, title: str, reference: str, restored: bool, like: Example) -> Html:
+    """Show the input, what it was scored against, the prediction and its error.
+
+    `reference` names the second of those. Depth is coloured as it is for the example `like`.
+    """
     frame = example.frame
     size = _WIDTH, min(max(_WIDTH * frame.picture.height // frame.picture.width, 16), 2 * _WIDTH)
     rgb = frame.camera.rectify(frame.picture.rgb(size), size)
-    maps = {"Prediction": _measurements(nearest(example.depth, size))}
-    if frame.truth is not None:
-        truth = _visible(_measurements(frame.truth), size)
-        maps = {"Truth": truth, **maps, "Error": np.abs(maps["Prediction"] - truth)}
-    tops = [np.nanpercentile(m, 98) for m in maps.values() if not np.isnan(m).all()]
-    top = float(max(tops, default=1))
-    panels = {"Input": rgb, "Restored": Restorer().restore(rgb)}
-    panels |= {name: _colours(values / top) for name, values in maps.items()}
+    span, predicted = _span(like, size), nearest(example.depth, size)
+    panels = {"Input": rgb, **({"Restored": Restorer().restore(rgb)} if restored else {})}
+    ramp = np.geomspace(*span, 256, dtype=np.float32)[None]
+    scales = [_scale(f"Depth: {span[0]:.2g} m", colourise(ramp, *span), f"{span[1]:.2g} m")]
+    if example.reference is None:
+        panels["Prediction"] = _depth_colours(predicted, span)
+    else:
+        truth = _visible(example.reference, size)
+        panels[reference] = _depth_colours(truth, span)
+        panels["Prediction"] = _depth_colours(predicted, span)
+        panels["Error"] = error_colours(_measurements(predicted) / truth)
+        ratios = np.geomspace(1 / _WORST_RATIO, _WORST_RATIO, 256)[None]
+        scales.append(_scale("Error: -50 %, too near", error_colours(ratios), "+100 %, too far"))
     figures = [
-        tag("figure", _image(p, name), tag("figcaption", name)) for name, p in panels.items()
+        tag("figure", _image(panel, name), tag("figcaption", name))
+        for name, panel in panels.items()
     ]
-    bar = _image(_colours(np.linspace(0, 1, 256)[None]), "Colour scale")
     return tag(
         "figure",
         tag("h3", title),
         tag("div", *figures, class_="panels"),
-        tag("p", "0 m", bar, f"{top:.1f} m; grey is no depth", class_="scale"),
+        tag("div", *scales, tag("p", "Grey: no depth", class_="scale"), class_="scales"),
     )
+
+
+def error_colours(ratios: np.ndarray) -> np.ndarray:
+    """Colour ratios of prediction to truth. White is right, and NaN is grey."""
+    signed = np.log(np.nan_to_num(ratios, nan=1)) / np.log(_WORST_RATIO)
+    stops = np.linspace(-1, 1, len(_ERROR_COLOURS))
+    channels = [np.interp(signed, stops, channel) for channel in _ERROR_COLOURS.T]
+    rgb = np.dstack(channels).astype(np.uint8)
+    rgb[np.isnan(ratios)] = _NO_DEPTH
+    return rgb
+
+
+def _span(example: Example, size: Size) -> Span:
+    """The metres that hold both the prediction and what it was scored against."""
+    maps = [example.depth]
+    maps += [] if example.reference is None else [_visible(example.reference, size)]
+    spans = [depth_span(depth) for depth in maps if np.isfinite(nearest(depth, (32, 24))).any()]
+    nears, fars = zip(*(spans or [depth_span(example.depth)]), strict=True)
+    return min(nears), max(fars)
+
+
+def depth_span(depth: np.ndarray) -> Span:
+    values = depth[np.isfinite(depth) & (depth > 0)]
+    near, far = np.percentile(values, (2, 98)) if len(values) else (1.0, 10.0)
+    return 0.9 * near, 1.1 * far
+
+
+def _depth_colours(depth: np.ndarray, span: Span) -> np.ndarray:
+    rgb = colourise(depth, *span)
+    rgb[np.isnan(depth) | (depth == 0)] = _NO_DEPTH
+    return rgb
 
 
 def _measurements(depth: np.ndarray) -> np.ndarray:
@@ -45,20 +90,17 @@ def _measurements(depth: np.ndarray) -> np.ndarray:
 
 
 def _visible(truth: np.ndarray, size: Size) -> np.ndarray:
-    """Resize the truth, enlarging the points of a sparse one so that they can be seen."""
+    """Resize ground truth, enlarging the points of a sparse one so that they can be seen."""
+    truth = _measurements(truth)
     count = np.count_nonzero(truth > 0)
     if count < truth.size / 10:
-        reach = max(round((9 if count < 100 else 3) * truth.shape[1] / size[0]), 1)
+        reach = max(round((7 if count < 400 else 3) * truth.shape[1] / size[0]), 1)
         truth = _measurements(cv2.dilate(np.nan_to_num(truth), np.ones((reach, reach), np.uint8)))
     return nearest(truth, size)
 
 
-def _colours(shares: np.ndarray) -> np.ndarray:
-    """Reversed plasma, as in the paper."""
-    levels = (255 * (1 - np.clip(np.nan_to_num(shares), 0, 1))).astype(np.uint8)
-    rgb = cv2.cvtColor(cv2.applyColorMap(levels, cv2.COLORMAP_PLASMA), cv2.COLOR_BGR2RGB)
-    rgb[np.isnan(shares)] = _NO_DEPTH
-    return rgb
+def _scale(low: str, bar: np.ndarray, high: str) -> Html:
+    return tag("p", low, _image(bar, "Colour scale"), high, class_="scale")
 
 
 def _image(rgb: np.ndarray, description: str) -> Html:

@@ -6,6 +6,7 @@ value there, and are taken over the covered pixels.
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass, fields
 
 import cv2
 import numpy as np
@@ -13,9 +14,44 @@ import numpy as np
 MAX_DEPTH = 65.0
 MIN_PIXELS_TO_SCALE = 10  # Scaled to a lone range, any prediction would be perfect.
 BAND_EDGES = (0.0, 1.0, 2.0, 3.0, 5.0, 10.0, 20.0, MAX_DEPTH)
-METRICS = ("rmse", "rel", "d1", "d2", "d3", "log10", "silog", "coverage")
+D1_FACTOR = 1.25
 _TERMS = 10
 _MIN_DEPTH = 0.0005  # Less is zero, in millimetres.
+
+
+@dataclass(frozen=True)
+class Scores:
+    rmse: float
+    rel: float
+    d1: float
+    d2: float
+    d3: float
+    log10: float
+    silog: float
+    coverage: float
+
+
+METRICS = tuple(field.name for field in fields(Scores))
+
+
+@dataclass(frozen=True)
+class Band(Scores):
+    """The scores of the pixels whose true depth lies in one range."""
+
+    from_m: float
+    to_m: float
+    pixels: int
+
+    @property
+    def name(self) -> str:
+        return f"{self.from_m:g}\N{EN DASH}{self.to_m:g}"
+
+
+@dataclass(frozen=True)
+class Summary:
+    per_image: Scores
+    pooled: Scores
+    bands: list[Band]
 
 
 class Measured:
@@ -95,7 +131,7 @@ def error_terms(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
     np.abs(log, out=log_abs)
     np.square(log, out=log_square)
     for power, within in enumerate((d1, d2, d3), start=1):
-        within[:] = (ratio < 1.25**power) & (ratio > 0.8**power)
+        within[:] = (ratio < D1_FACTOR**power) & (ratio > D1_FACTOR**-power)
     return terms
 
 
@@ -170,22 +206,22 @@ class Tally:
         """Return the mean of the images' own scores."""
         return named(self._total / np.where(self._count > 0, self._count, np.nan))
 
-    def summary(self) -> dict:
+    def summary(self) -> Summary:
         """Return the scores per image, pooled over all pixels, and pooled by distance band."""
         return summarise(self.per_image(), self._bands)
 
 
-def summarise(per_image: dict[str, float], bands: np.ndarray) -> dict:
+def summarise(per_image: dict[str, float], bands: np.ndarray) -> Summary:
     """Lay out a summary, given the sums of `error_terms` in each distance band."""
-    return {
-        "per_image": per_image,
-        "pooled": named(metrics_of(bands.sum(axis=0))),
-        "bands": [
-            {"from_m": near, "to_m": far, "pixels": int(sums[0]), **named(metrics_of(sums))}
+    return Summary(
+        per_image=Scores(**per_image),
+        pooled=Scores(**named(metrics_of(bands.sum(axis=0)))),
+        bands=[
+            Band(**named(metrics_of(sums)), from_m=near, to_m=far, pixels=int(sums[0]))
             for near, far, sums in zip(BAND_EDGES, BAND_EDGES[1:], bands, strict=False)
             if sums[0]
         ],
-    }
+    )
 
 
 def score(pairs: Iterable[tuple[np.ndarray, np.ndarray]], scaled: bool = False) -> dict[str, float]:

@@ -1,58 +1,54 @@
 """The report's charts."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from mono_depth_ros import reporting
+from mono_depth_ros.evaluation.results import Baseline, Result
+from mono_depth_ros.evaluation.tables import in_bands
 from mono_depth_ros.reporting import Html
+from mono_depth_ros.sources.health import EnergyUse
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Numbers = dict[str, Any]
 
-
-def over_time(results: list[Numbers], axis: str, score: str) -> Html:
+def over_time(results: list[Result], axis: str, score: str) -> Html:
     """Plot each result's score along the source."""
     drawing, axes = _chart(axis, score)
     for index, result in enumerate(results):
-        x, y = [x for x, _ in result["curve"]], [100 * y for _, y in result["curve"]]
+        x, y = [x for x, _ in result.curve], [100 * y for _, y in result.curve]
         axes.plot(x, y, linewidth=1, marker="." if len(x) < 60 else "", **_style(index))
     return _finish(
-        drawing, axes, results, f"{score} of each frame; neighbours are averaged in a long run."
+        drawing,
+        axes,
+        [r.name for r in results],
+        f"{score} of each frame; neighbours are averaged in a long run.",
     )
 
 
-def over_distance(results: list[Numbers], baseline: Numbers) -> Html:
+def over_distance(results: list[Result], baseline: Baseline) -> Html:
     """Plot each result's pooled REL in each distance band."""
     drawing, axes = _chart("True distance, m", "REL, %")
-    bands = [band_name(band) for band in baseline["unscaled"]["bands"]]
+    bands = [band.name for band in baseline.unscaled.bands]
     axes.set_xticks(range(len(bands)), bands)
-    for index, result in enumerate([*results, baseline]):
+    rows: list[Result | Baseline] = [*results, baseline]
+    for index, result in enumerate(rows):
         style = _style(index) if result is not baseline else {"color": "grey", "linestyle": ":"}
-        axes.plot([100 * rel for rel in by_band(result, "rel", bands)], marker="o", **style)
+        axes.plot(
+            [100 * rel for rel in in_bands(result.unscaled, "rel", bands)], marker="o", **style
+        )
     # A constant's error on near things has no bound, and would flatten the other lines.
-    worst = max(100 * band["rel"] for result in results for band in result["unscaled"]["bands"])
+    worst = max(100 * band.rel for result in results for band in result.unscaled.bands)
     axes.dataLim.y1 = min(axes.dataLim.y1, max(2 * worst, 50))
-    return _finish(drawing, axes, [*results, baseline], "Unscaled REL, pooled in each band.")
+    return _finish(drawing, axes, [r.name for r in rows], "Unscaled REL, pooled in each band.")
 
 
-def power(energy: Numbers) -> Html:
+def power(energy: EnergyUse) -> Html:
     """Plot the power drawn."""
     drawing, axes = _chart("Seconds from the first frame", "Power, W")
-    axes.plot(*zip(*energy["curve"], strict=True), linewidth=1)
-    return _finish(drawing, axes, [], f"Power on {energy['topic']}.")
-
-
-def by_band(result: Numbers, metric: str, bands: Iterable[str]) -> list[float]:
-    """Return an unscaled metric in each of the named bands."""
-    found = {band_name(band): band[metric] for band in result["unscaled"]["bands"]}
-    return [found.get(band, float("nan")) for band in bands]
-
-
-def band_name(band: Numbers) -> str:
-    return f"{band['from_m']:g}\N{EN DASH}{band['to_m']:g}"
+    axes.plot(*zip(*energy.curve, strict=True), linewidth=1)
+    return _finish(drawing, axes, [], f"Power on {energy.topic}.")
 
 
 def _chart(x: str, y: str) -> tuple["Figure", "Axes"]:
@@ -66,10 +62,10 @@ def _style(index: int) -> dict[str, Any]:
     return {"color": f"C{index % 10}", "linestyle": ("-", "--", "-.")[index // 10 % 3]}
 
 
-def _finish(drawing: "Figure", axes: "Axes", results: list[Numbers], caption: str) -> Html:
+def _finish(drawing: "Figure", axes: "Axes", names: list[str], caption: str) -> Html:
     axes.set_ylim(0, max(1.1 * axes.dataLim.y1, 1))
-    if results:
-        drawing.set_figheight(max(drawing.get_figheight(), 0.22 * len(results)))
-        names = [result["name"][-40:] for result in results]
+    if names:
+        drawing.set_figheight(max(drawing.get_figheight(), 0.22 * len(names)))
+        names = [name[-40:] for name in names]
         axes.legend(axes.lines, names, loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     return reporting.figure(drawing, caption)

@@ -1,131 +1,151 @@
 """Everything that is measured of one candidate as the frames go by."""
 
 import math
-from typing import Any, NamedTuple
+from typing import get_args
 
 import numpy as np
 
-from mono_depth_ros.evaluation import metrics
+from mono_depth_ros.evaluation import metrics, results
 from mono_depth_ros.evaluation.candidates import Answer, Recorded, Rerun
+from mono_depth_ros.evaluation.examples import Example, Examples
 from mono_depth_ros.evaluation.flicker import Flicker
 from mono_depth_ros.evaluation.metrics import Measured, Tally
-from mono_depth_ros.series import Curve, Mean
+from mono_depth_ros.evaluation.results import RankedFrame, Ranking, Result
+from mono_depth_ros.series import Mean
 from mono_depth_ros.sources.source import Frame
 
-_SHOWN = 3
-_ALIKE = 1.0  # Frames within so many seconds show the same thing.
 _REL = metrics.METRICS.index("rel")
-
-
-class Example(NamedTuple):
-    """A frame kept for the report."""
-
-    score: float
-    position: float
-    frame: Frame
-    depth: np.ndarray
-
-
-class Extremes:
-    """The few frames with the lowest scores, or with `sign` -1 the highest."""
-
-    def __init__(self, sign: int) -> None:
-        self.examples: list[Example] = []
-        self._sign = sign
-
-    def offer(self, new: Example) -> None:
-        def rank(example: Example) -> float:
-            return self._sign * example.score
-
-        if len(self.examples) == _SHOWN and rank(new) >= rank(self.examples[-1]):
-            return
-        kept: list[Example] = []
-        for example in sorted([*self.examples, new], key=rank):
-            if not any(_alike(example.frame, other.frame) for other in kept):
-                kept.append(example)
-        self.examples = kept[:_SHOWN]
-
-
-def _alike(one: Frame, other: Frame) -> bool:
-    if one.stamp is None or other.stamp is None or one.scene != other.scene:
-        return False
-    return abs(one.stamp - other.stamp) < _ALIKE
+_RANKINGS = get_args(Ranking)
 
 
 class Scoreboard:
-    """Frames are ranked by REL, or by flicker until one has had truth."""
+    """Frames are ranked by the strongest evidence that any of them has had."""
 
-    def __init__(self, candidate: Recorded | Rerun) -> None:
-        self.candidate = candidate
-        self._start_ranking()
-        self._unscaled, self._scaled, self._flicker = Tally(), Tally(), Flicker()
-        self._scale, self._covered_rel, self._certain_rel = Mean(), Mean(), Mean()
-        self._answers = 0
+    def __init__(self, candidate: Recorded | Rerun, near: float, band: tuple[float, ...]) -> None:
+        self.candidate, self.examples = candidate, Examples()
+        self._ranked_by: Ranking = "flicker"
+        self._answers, self._flicker = 0, Flicker()
+        self._truth, self._triangulated = _Accuracy(), _Accuracy()
+        self._scaled, self._near, self._doubt = Tally(), _Near(near), _Doubt()
 
-    def _start_ranking(self) -> None:
-        self._best, self._worst, self._usual = Extremes(1), Extremes(-1), Mean()
-        self._curve = Curve()
+    def add(
+        self,
+        frame: Frame,
+        position: float,
+        answer: Answer,
+        measured: Measured | None,
+        triangulated: np.ndarray | None,
+    ) -> None:
+        """Take the answer to a frame, whose place on the time axis is `position`.
 
-    def examples(self) -> dict[str, list[Example]]:
-        """Return the best frames that are no worse than the mean, and the worst that are."""
-        usual = self._usual.value
-        best = [e for e in self._best.examples if e.score <= usual] or self._best.examples[:1]
-        worst = [e for e in self._worst.examples if e.score > usual] or self._worst.examples[:1]
-        return {"best": best, "worst": worst}
-
-    def add(self, frame: Frame, position: float, measured: Measured | None, answer: Answer) -> None:
-        """Take the candidate's answer to a frame. `position` is its place on the time axis."""
-        depth, score, scale = answer[0], math.nan, math.nan
+        `triangulated` is a sparse map of depths that the answer did not draw on.
+        """
         self._answers += 1
-        if measured:
-            if not self._unscaled.images:
-                self._start_ranking()
-            score, scale = self._score(measured, answer)
+        depth, scale = answer.depth, math.nan
+        if measured and frame.truth is not None:
+            rel, scale = self._score(measured, frame.truth, answer)
+            self._rank("truth", Example(rel, position, frame, depth, frame.truth))
+        if triangulated is not None and (points := Measured(triangulated)):
+            rel = self._triangulated.add(points.sample(depth), points)[0]
+            self._rank("triangulated", Example(rel, position, frame, depth, triangulated))
         flicker = self._flicker.add(frame, depth, scale)
-        if not self._unscaled.images:
-            score = flicker
-        if not math.isnan(score):
-            self._curve.add(position, score)
-            self._usual.add(score)
-            for extremes in (self._best, self._worst):
-                extremes.offer(Example(score, position, frame, depth))
+        self._rank("flicker", Example(flicker, position, frame, depth, None))
 
-    def _score(self, measured: Measured, answer: Answer) -> tuple[float, float]:
-        """Return the frame's REL, and its median ratio of truth to prediction."""
-        depth, uncertainty = answer
-        predicted = measured.sample(depth)
-        rel = float(self._unscaled.add(predicted, measured)[_REL])
-        scale = metrics.median_scale(predicted, measured.depth)
+    def result(self) -> Result:
+        examples = self.examples
+        return Result(
+            run=self.candidate.run(),
+            answers=self._answers,
+            frames=self._truth.tally.images,
+            unscaled=self._truth.tally.summary(),
+            median_scaled=self._scaled.summary(),
+            ratio_to_truth=self._truth.ratio,
+            near=self._near.result(),
+            sectors=None,
+            triangulated=self._against_points(),
+            uncertainty=self._doubt.result(),
+            flicker=results.Flicker(self._flicker.pixel.value, self._flicker.scale.value),
+            ranked_by=self._ranked_by,
+            best_frames=[RankedFrame(e.frame.name, e.score) for e in examples.best],
+            worst_frames=[RankedFrame(e.frame.name, e.score) for e in examples.worst],
+            curve=examples.curve.points(),
+        )
+
+    def _score(self, measured: Measured, truth: np.ndarray, answer: Answer) -> tuple[float, float]:
+        predicted = measured.sample(answer.depth)
+        rel, scale = self._truth.add(predicted, measured)
         if len(measured) >= metrics.MIN_PIXELS_TO_SCALE:
-            self._scaled.add(predicted * scale, measured)
-        if uncertainty is not None and (
-            pair := metrics.certain_rel(predicted, measured.depth, measured.sample(uncertainty))
-        ):
-            self._covered_rel.add(pair[0])
-            self._certain_rel.add(pair[1])
-        scale = scale if predicted.any() else math.nan
-        self._scale.add(math.log(scale))
+            self._scaled.add(predicted * (1.0 if math.isnan(scale) else scale), measured)
+        self._near.add(predicted, measured.depth)
+        if outputs := answer.outputs:
+            self._doubt.add(predicted, measured.depth, measured.sample(outputs.uncertainty))
         return rel, scale
 
-    def summary(self) -> dict[str, Any]:
-        """Return the candidate's entry in metrics.json."""
-        covered, certain = self._covered_rel.value, self._certain_rel.value
-        return {
-            **self.candidate.facts(),
-            "answers": self._answers,
-            "frames": self._unscaled.images,
-            "unscaled": self._unscaled.summary(),
-            "median_scaled": self._scaled.summary(),
-            "ratio_to_truth": math.exp(-self._scale.value),
-            "uncertainty": {
-                "rel_covered": covered,
-                "rel_certain": certain,
-                "rel_cut": 1 - certain / covered if covered else math.nan,
-            },
-            "flicker": {"pixel": self._flicker.pixel.value, "scale": self._flicker.scale.value},
-            **{
-                f"{word}_frames": [{"frame": e.frame.name, "score": e.score} for e in examples]
-                for word, examples in self.examples().items()
-            },
-            "curve": self._curve.points(),
-        }
+    def _rank(self, ranking: Ranking, example: Example) -> None:
+        if _RANKINGS.index(ranking) > _RANKINGS.index(self._ranked_by):
+            self._ranked_by, self.examples = ranking, Examples()
+        if ranking == self._ranked_by and not math.isnan(example.score):
+            self.examples.add(example)
+
+    def _against_points(self) -> results.Triangulated | None:
+        tally = self._triangulated.tally
+        if not tally.images:
+            return None
+        summary = tally.summary()
+        points = sum(band.pixels for band in summary.bands)
+        rel, d1 = summary.per_image.rel, summary.per_image.d1
+        return results.Triangulated(tally.images, points, rel, d1, self._triangulated.ratio)
+
+
+class _Accuracy:
+    def __init__(self) -> None:
+        self.tally, self._log_scale = Tally(), Mean()
+
+    def add(self, predicted: np.ndarray, measured: Measured) -> tuple[float, float]:
+        """Return the frame's REL, and its median ratio of truth to prediction."""
+        rel = float(self.tally.add(predicted, measured)[_REL])
+        scale = metrics.median_scale(predicted, measured.depth) if predicted.any() else math.nan
+        self._log_scale.add(math.log(scale))
+        return rel, scale
+
+    @property
+    def ratio(self) -> float:
+        """Of prediction to truth, overall."""
+        return math.exp(-self._log_scale.value)
+
+
+class _Near:
+    def __init__(self, metres: float) -> None:
+        self._metres, self._pixels, self._error, self._too_far = metres, 0, 0.0, 0
+
+    def add(self, predicted: np.ndarray, truth: np.ndarray) -> None:
+        near = truth < self._metres
+        ratio = predicted[near] / truth[near]
+        self._pixels += len(ratio)
+        self._error += float(np.abs(ratio - 1).sum())
+        self._too_far += int(np.count_nonzero(ratio >= metrics.D1_FACTOR))
+
+    def result(self) -> results.NearError | None:
+        if not (pixels := self._pixels):
+            return None
+        return results.NearError(pixels, self._error / pixels, self._too_far / pixels)
+
+
+class _Doubt:
+    """How well the stated uncertainty foretells the error."""
+
+    def __init__(self) -> None:
+        self._covered, self._certain, self._within = Mean(), Mean(), Mean()
+
+    def add(self, predicted: np.ndarray, truth: np.ndarray, uncertainty: np.ndarray) -> None:
+        if uncertainty.any() and (pair := metrics.certain_rel(predicted, truth, uncertainty)):
+            self._covered.add(pair[0])
+            self._certain.add(pair[1])
+            covered = predicted > 0
+            error = np.abs(np.log(predicted[covered] / truth[covered]))
+            self._within.add(float(np.mean(error <= 2 * uncertainty[covered])))
+
+    def result(self) -> results.Uncertainty:
+        covered, certain = self._covered.value, self._certain.value
+        cut = 1 - certain / covered if covered else math.nan
+        return results.Uncertainty(covered, certain, cut, self._within.value)

@@ -10,37 +10,44 @@ import cv2
 import numpy as np
 
 from mono_depth_ros.perception.camera import Camera, Size
+from mono_depth_ros.perception.geometry.pose import Pose
 
 _DEPTH_WIDTH = 160  # A depth image from another place is thinned to this, and so is its cost.
 _POINTS_WIDTH = 320
+_COMPARED = (64, 48)
 _MAX_POINTS = 100_000
 _HIDDEN = 1.5  # A point this many times further than one right beside it lies behind that surface.
 
 
-def register_depth(depth: np.ndarray, lens: Camera, pose: np.ndarray, view: Camera) -> np.ndarray:
+def register_depth(depth: np.ndarray, lens: Camera, pose: Pose, view: Camera) -> np.ndarray:
     """Register a depth image. `lens` took it, and `pose` takes its points to the view's frame."""
     size = depth.shape[1], depth.shape[0]
-    if np.abs(pose - np.eye(4)).max() < 1e-6:
+    if np.abs(pose.matrix - np.eye(4)).max() < 1e-6:
         return _resample(depth, lens, view, size)
     shrink = math.ceil(size[0] / _DEPTH_WIDTH)
     thin = lens.pinhole.resized((size[0] // shrink, max(size[1] // shrink, 1)))
     z = _resample(depth, lens, thin, thin.size).ravel()
     z = np.where(z < np.inf, z, np.float32(0))
-    rays = _turned_rays(thin, pose[:3, :3].tobytes())
-    points = rays * z + pose[:3, 3:].astype(np.float32)
+    rays = _turned_rays(thin, pose.rotation.tobytes())
+    points = rays * z + pose.translation[:, None].astype(np.float32)
     points[2, z <= 0] = 0
     # Pixels larger than the source's, so that a near surface hides a far one without gaps.
     zoom = min(0.75 * thin.fx / view.fx, _POINTS_WIDTH / view.width)
     return _nearest_points(points, _zoomed(view, zoom))
 
 
-def register_points(xyz: np.ndarray, pose: np.ndarray, view: Camera) -> np.ndarray:
+def is_same_view(one: Camera, other: Camera) -> bool:
+    """Whether two lenses put each ray on the same part of their images, whatever their sizes."""
+    return _pixels(one, _COMPARED, other.pinhole, _COMPARED) is None
+
+
+def register_points(xyz: np.ndarray, pose: Pose, view: Camera) -> np.ndarray:
     """Register N x 3 points, leaving out those that the camera's own place hides from it."""
     xyz = xyz[:: len(xyz) // _MAX_POINTS + 1]
     xyz = xyz[np.isfinite(xyz).all(axis=1) & xyz.any(axis=1)]
-    points = pose[:3, :3] @ xyz.T + pose[:3, 3:]
+    points = pose.apply(xyz).T
     depth = _nearest_points(points, _zoomed(view, min(_POINTS_WIDTH / view.width, 1)))
-    if pose[:3, 3].any():
+    if pose.translation.any():
         front = cv2.erode(np.where(depth > 0, depth, np.float32(1e9)), np.ones((5, 5), np.uint8))
         depth[depth > _HIDDEN * front] = 0
     return depth

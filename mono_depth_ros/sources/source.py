@@ -2,30 +2,24 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from mono_depth_ros.perception.camera import Camera, Size
+from mono_depth_ros.perception.geometry.pose import Pose
 from mono_depth_ros.perception.imaging.pixels import Picture
-from mono_depth_ros.perception.scale.readings import Sensors
 from mono_depth_ros.perception.settings import Settings
+from mono_depth_ros.sources.health import Health
 from mono_depth_ros.sources.media import natural_order
+from mono_depth_ros.sources.readings import Reading
 
 _BAG_SUFFIXES = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd", ".bag", ".bag.active")
 _Source = TypeVar("_Source", bound="Source")
-
-
-class Reading(NamedTuple):
-    """A message of the range sensor, the anchor points or the IMU."""
-
-    kind: str
-    """`range`, `points` or `imu`."""
-    message: Any
-    add_to: Callable[[Sensors], object]
 
 
 @dataclass(frozen=True)
@@ -49,9 +43,11 @@ class Frame:
     """What came since the last frame, if `Selection.sensors` asks for it."""
     frame_id: str = ""
     """The image's frame in a bag's transform tree."""
-    pose: Any = None
+    frame_names: Sequence[str] = ()
+    """Every name that a bag has for the camera's optical frame, best first."""
+    pose: Pose | None = None
     """The camera's optical frame in a fixed frame, where a file of poses gives it."""
-    true_pose: Any = None
+    true_pose: Pose | None = None
     """The same by a data set's ground truth. It is never given to a pipeline."""
 
 
@@ -72,8 +68,14 @@ class Selection:
     odom_topic: str = ""
     sensors: bool = False
     """Whether frames carry a bag's readings."""
+    odometry: bool = False
+    """Whether they carry those that place the camera, at least: transforms, odometry and IMU."""
+    frame_id: str = ""
+    """The node's parameter of this name: what the transforms call the camera's optical frame."""
     truth: bool = True
     """Whether to look for ground truth in a bag."""
+    truth_scale: float | None = None
+    """What to multiply ground truth by, if it is not in the unit that its format states."""
     poses: str = ""
     """A file of camera poses in TUM's format. Empty takes a data set's own, and `none` no file."""
     camera: Camera | None = None
@@ -82,6 +84,14 @@ class Selection:
     """x, y, z in metres and roll, pitch, yaw in degrees, in the camera's optical frame."""
     max_gap: float | None = None
     settings: Settings = field(default_factory=Settings)
+    fov_given: bool = False
+    """Whether the user stated the field of view in `settings`, even if it is the default."""
+
+    @property
+    def knows_fov(self) -> bool:
+        """Whether the user described the camera of images that have no calibration."""
+        changed = self.settings.horizontal_fov_deg != Settings.horizontal_fov_deg
+        return self.fov_given or changed or self.camera is not None
 
 
 class Notes:
@@ -99,6 +109,15 @@ class Notes:
         self._texts.setdefault(text, f" The first: {cause}" if cause else "")
         self._counts[text] += 1
 
+    @contextmanager
+    def muted(self) -> Iterator[None]:
+        """Forget what is noted in this block, such as on a first look at the frames."""
+        kept = self._texts.copy(), self._counts.copy()
+        try:
+            yield
+        finally:
+            self._texts, self._counts = kept
+
     def __iter__(self) -> Iterator[str]:
         for text, cause in self._texts.items():
             yield f"{text} ({self._counts[text]}).{cause}" if self._counts[text] else text
@@ -110,6 +129,8 @@ class Source(ABC):
     kind: str
     count: int | None = None
     """How many frames to expect."""
+    recorded_model: str = ""
+    """The `model` parameter of the node that was recorded, where a bag says."""
 
     def __init__(self, path: Path, selection: Selection) -> None:
         self.path, self.selection, self.notes = path, selection, Notes()
@@ -129,24 +150,31 @@ class Source(ABC):
         return iter(())
 
     def truths(self, split: str) -> Iterator[np.ndarray]:
-        """Yield an even sample of the truth in a data set's split, of origins that are tested."""
+        """Yield an even sample of the truth in a data set's split, of origins that are tested.
+
+        A bag has only the split `all`, and gives its first frames.
+        """
         return iter(())
 
-    def health(self) -> dict[str, Any]:
+    def has_odometry(self) -> bool:
+        """Whether the frames say how the camera moved, by a pose or in their readings."""
+        return "poses" in self.parts
+
+    def health(self) -> Health:
         """Return rates, latency, drops and energy, once all the frames have been read."""
-        return {}
+        return Health()
 
     def close(self) -> None:  # noqa: B027
         """Free what the source holds."""
 
-    def assumed_camera(self, size: Size) -> Camera:
+    def assumed_camera(self, size: Size, fov: float | None = None) -> Camera:
         """Return the camera of a picture that has no calibration."""
         if self.selection.camera:
             return self.selection.camera.fitted(size)
-        fov = self.settings.horizontal_fov_deg
+        fov = fov or self.settings.horizontal_fov_deg
         self.notes.add(
-            f"Pictures without a calibration were taken to be {fov:g} degrees wide. Metres depend "
-            "on this: give the true figure with --fov."
+            f"Pictures without a calibration were taken to be {fov:.4g} degrees wide. Metres "
+            "depend on this: give the true figure with --fov."
         )
         return Camera.from_fov(*size, fov)
 

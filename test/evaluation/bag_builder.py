@@ -1,5 +1,8 @@
 """Builds bags of every kind from plain arrays."""
 
+import itertools
+import struct
+
 import cv2
 import numpy as np
 from rosbags import rosbag1, rosbag2
@@ -13,11 +16,35 @@ BODY_TO_OPTICAL = (-0.5, 0.5, -0.5, 0.5)
 ENCODINGS = {"uint8": "rgb8", "uint16": "16UC1", "float32": "32FC1"}
 
 
+def axes(values):
+    return dict(zip("xyzw", map(float, values), strict=False))
+
+
+def rvl_bytes(image):
+    """Code a uint16 image as RVL, one pixel at a time."""
+    numbers, previous, pixels = [], 0, image.ravel().tolist()
+    while pixels:
+        zeros = len(list(itertools.takewhile(lambda value: not value, pixels)))
+        run = list(itertools.takewhile(bool, pixels[zeros:]))
+        numbers += [zeros, len(run)]
+        for value in run:
+            step, previous = value - previous, value
+            numbers.append(2 * step if step >= 0 else -2 * step - 1)
+        pixels = pixels[zeros + len(run) :]
+    digits = ""
+    for number in numbers:
+        *low, high = reversed(f"{number:o}")
+        digits += "".join(f"{int(digit) + 8:x}" for digit in low) + high
+    words = [int(digits[at : at + 8].ljust(8, "0"), 16) for at in range(0, len(digits), 8)]
+    return struct.pack(f"<{2 + len(words)}I", *image.shape[::-1], *words)
+
+
 class Builder:
     """Collects messages; times are seconds from START. Fields that are not given are zero."""
 
     def __init__(self, store=Stores.ROS2_JAZZY):
         self.store, self.ros1, self.rows = typestore(store), store is Stores.ROS1_NOETIC, []
+        self.after_images = b""  # Bytes of a field that the standard Image lacks.
 
     def make(self, name, /, **given):
         values = {}
@@ -68,18 +95,32 @@ class Builder:
         layout = {"height": 1, "width": len(xyz), "point_step": 12, "row_step": data.size}
         self.add(topic, "PointCloud2", time, fields=fields, data=data, **layout, **more)
 
-    def transform(self, parent, child, xyz=(0, 0, 0), quaternion=(0, 0, 0, 1)):
-        pose = {
-            "translation": dict(zip("xyz", xyz, strict=True)),
-            "rotation": dict(zip("xyzw", quaternion, strict=True)),
-        }
+    def transform(
+        self, parent, child, xyz=(0, 0, 0), quaternion=(0, 0, 0, 1), time=None, topic=None, **more
+    ):
+        """Static, unless it has a time."""
         link = self.make(
             "geometry_msgs/msg/TransformStamped",
-            header=self.header(0, parent),
+            header=self.header(time or 0, parent),
             child_frame_id=child,
-            transform=pose,
+            transform={"translation": axes(xyz), "rotation": axes(quaternion)},
         )
-        self.add("/tf_static", "tf2_msgs/msg/TFMessage", 0, transforms=[link])
+        topic = topic or ("/tf_static" if time is None else "/tf")
+        self.add(topic, "tf2_msgs/msg/TFMessage", time or 0, transforms=[link], **more)
+
+    def odometry(
+        self, time, xyz, quaternion=(0, 0, 0, 1), topic="/odom", child="base_link", **more
+    ):
+        pose = {"pose": {"position": axes(xyz), "orientation": axes(quaternion)}}
+        self.add(
+            topic, "nav_msgs/msg/Odometry", time, "odom", child_frame_id=child, pose=pose, **more
+        )
+
+    def status(self, time, name, values):
+        kind = "diagnostic_msgs/msg/"
+        pairs = [self.make(kind + "KeyValue", key=key, value=values[key]) for key in values]
+        status = self.make(kind + "DiagnosticStatus", name=name, values=pairs)
+        self.add("/diagnostics", kind + "DiagnosticArray", time, status=[status])
 
     def write(self, path, storage="mcap", compression=None, in_order=True):
         """`compression` is file, message or storage; for ROS 1, bz2 or lz4."""
@@ -99,5 +140,6 @@ class Builder:
             for arrival, topic, kind, message in sorted(self.rows, key=lambda r: r[not in_order]):
                 if topic not in connections:
                     connections[topic] = writer.add_connection(topic, kind, typestore=self.store)
-                writer.write(connections[topic], arrival, serialise(message, kind))
+                extra = self.after_images if kind.endswith("/Image") else b""
+                writer.write(connections[topic], arrival, bytes(serialise(message, kind)) + extra)
         return path

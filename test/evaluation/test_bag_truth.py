@@ -5,13 +5,14 @@ import struct
 
 import numpy as np
 import pytest
-from bag_builder import BODY_TO_OPTICAL, OPTICAL
+from bag_builder import BODY_TO_OPTICAL, OPTICAL, axes, rvl_bytes
 from rosbags.typesys import Stores
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation.opening import open_source
 from mono_depth_ros.perception.camera import Camera
-from mono_depth_ros.perception.scale.readings import rotation
+from mono_depth_ros.perception.geometry.pose import Pose
+from mono_depth_ros.perception.settings import Settings
 
 CAMERA = Camera.from_fov(64, 48, 60)
 PLANE = np.array([0.3, -0.2, 1.0]) / 3  # Points p of a slanted wall have PLANE . p = 1.
@@ -31,23 +32,32 @@ def assert_is_wall(truth, share, tolerance=0.01):
 
 
 def read(bag, tmp_path, **choices):
+    tmp_path.mkdir(exist_ok=True)
     path = tmp_path / ("flight.bag" if bag.ros1 else "flight")
     with open_source(path if path.exists() else bag.write(path), **choices) as source:
         return list(source.frames()), source.parts, " ".join(source.notes)
 
 
-@pytest.mark.parametrize("form", ["mm", "big-endian", "padded", "png", "inverse png"])
+@pytest.mark.parametrize(
+    "form", ["mm", "big-endian", "padded", "png", "inverse png", "rvl", "inverse rvl"]
+)
 def test_depth_encodings_at_another_size(flight, tmp_path, form):
     bag, depth = flight(1, truth=False), wall(CAMERA.resized((32, 24)))
     depth[0, 0] = np.nan
     mm = np.rint(np.nan_to_num(depth) * 1000).astype(np.uint16)
+    inverse = np.nan_to_num(10100 / depth - 1009).astype(np.uint16)
+    head = struct.pack("<iff", 0, 10100, -1009)
     if form == "padded":
         bag.image("/kinect", 0, np.hstack([depth, depth]), width=32)
     elif form == "png":
         bag.compressed("/kinect", 0, mm, ".png", bytes(12), "16UC1; compressedDepth png")
+    elif form.endswith("rvl"):
+        encoding, values = ("16UC1", mm) if form == "rvl" else ("32FC1", inverse)
+        data = np.frombuffer(head + rvl_bytes(values), np.uint8)
+        bag.add(
+            "/kinect", "CompressedImage", 0, format=f"{encoding}; compressedDepth rvl", data=data
+        )
     elif form == "inverse png":
-        inverse = np.nan_to_num(10100 / depth - 1009).astype(np.uint16)
-        head = struct.pack("<iff", 0, 10100, -1009)
         bag.compressed("/kinect", 0, inverse, ".png", head, "32FC1; compressedDepth png")
     else:
         bag.image("/kinect", 0, mm if form == "mm" else mm.byteswap(), is_bigendian=form != "mm")
@@ -63,7 +73,7 @@ def test_another_camera_is_registered_through_a_chain_of_transforms(flight, tmp_
     bag.transform("base", OPTICAL, (1, 0, 0), BODY_TO_OPTICAL)
     bag.transform("base", "mount", (0.8, -0.3, 0.1), BODY_TO_OPTICAL)
     bag.transform("/mount", "tof", quaternion=(0, np.sin(half), 0, np.cos(half)))
-    depth = wall(other, rotation(0, 8, 0), (0.3, -0.1, -0.2))
+    depth = wall(other, Pose.from_degrees(0, 8, 0).rotation, (0.3, -0.1, -0.2))
     bag.image("/tof/image", 0.004, depth, frame="tof")
     bag.info("/tof/camera_info", 0, other, frame="tof")
     assert_is_wall(read(bag, tmp_path)[0][0].truth, 0.9)
@@ -121,7 +131,7 @@ def test_truth_from_an_unknown_place_is_not_guessed(flight, tmp_path):
     bag.image("/tof/image", 0, wall(CAMERA), frame="tof")
     frames, _, notes = read(bag, tmp_path)
     assert frames[0].truth is None and "--truth-pose" in notes
-    with pytest.raises(InputError, match="no static transform"):
+    with pytest.raises(InputError, match="no transform leads"):
         read(bag, tmp_path, truth_topic="/tof/image")
     assert_is_wall(read(bag, tmp_path, truth_pose=[0] * 6)[0][0].truth, 0.99)
 
@@ -178,3 +188,105 @@ def test_a_depth_camera_with_the_nodes_topic_name_is_truth(flight, tmp_path, spa
     bag.transform(OPTICAL, "depth_camera_link")
     bag.image(f"{space}/depth/image_raw", 0, wall(CAMERA), frame=frame)
     assert read(bag, tmp_path)[1]["truth"] == f"{space}/depth/image_raw"
+
+
+@pytest.mark.parametrize(
+    "label", ["16UC1; jpeg compressed ", "32FC1; jpeg compressed mono8", "jpeg"]
+)
+def test_depth_in_8_bits_is_neither_truth_nor_image(flight, tmp_path, label):
+    bag, mm = flight(1, truth=False), np.rint(wall(CAMERA) * 1000).astype(np.uint16)
+    bag.compressed("/tof/image/compressed", 0, (mm >> 8).astype(np.uint8), format=label)
+    if label != "jpeg":
+        _, parts, notes = read(bag, tmp_path / "alone")
+        assert "truth" not in parts and "8 bits" in notes
+    packed = ".png", bytes(12), "16UC1; compressedDepth png"
+    bag.compressed("/tof/image/compressedDepth", 0, mm, *packed)
+    frames, parts, notes = read(bag, tmp_path)
+    assert (parts["truth"], notes) == ("/tof/image/compressedDepth", "")
+    assert_is_wall(frames[0].truth, 0.99)
+
+
+@pytest.mark.parametrize("extra", [b"", struct.pack("<f", 0.0005)])
+def test_a_bag_of_the_realsense_recorder(flight, make_picture, tmp_path, extra):
+    bag, wide = flight(0, store=Stores.ROS1_NOETIC), Camera.from_fov(64, 48, 85)
+    depth, colour = "/device_0/sensor_0/Depth_0", "/device_0/sensor_1/Color_0"
+    place = Pose.from_degrees(0, 5, 0, (0.2, 0, 0))  # Takes depth's points to the colour camera.
+    steps = np.rint(wall(wide, place.rotation, place.translation) * 2000).astype(np.uint16)
+    bag.image(f"{depth}/image/data", 0, steps, frame="0", encoding="mono16")
+    bag.image(f"{colour}/image/data", 0, make_picture(64, 48), frame="0")
+    bag.add("/device_0/sensor_0/option/Depth Units/value", "std_msgs/msg/Float32", 0, data=0.0005)
+    for stream, camera, pose in (
+        (depth, wide, Pose.from_degrees(0, 0, 0)),
+        (colour, CAMERA, place),
+    ):
+        bag.info(f"{stream}/info/camera_info", 0, camera, frame="")
+        parts = {"translation": axes(pose.translation), "rotation": axes(pose.quaternion)}
+        bag.add(f"{stream}/tf/0", "geometry_msgs/msg/Transform", 0, **parts)
+    bag.after_images = extra
+    (frame,), _, notes = read(bag, tmp_path)
+    assert (frame.camera, notes) == (CAMERA, "")
+    assert_is_wall(frame.truth, 0.9)
+
+
+def test_a_sensor_on_a_servo_is_registered_by_tf_at_each_stamp(flight, tmp_path):
+    bag, other = flight(3, truth=False), Camera.from_fov(100, 90, 95)
+    for index in range(3):
+        pose = Pose.from_degrees(0, 6 * index, 0, (0.1, 0, 0))
+        bag.transform(OPTICAL, "tof", pose.translation, pose.quaternion, time=index / 10)
+        bag.image(
+            "/tof/image", index / 10, wall(other, pose.rotation, pose.translation), frame="tof"
+        )
+    bag.info("/tof/camera_info", 0, other, frame="tof")
+    for frame in read(bag, tmp_path)[0]:
+        assert_is_wall(frame.truth, 0.9, 0.015)
+
+
+@pytest.mark.parametrize("sensor", ["depth camera", "lidar"])
+def test_truth_is_not_registered_to_a_guessed_camera(flight, make_picture, tmp_path, sensor):
+    bag, other = flight(0), Camera.from_fov(64, 48, 90)
+    bag.image("/camera/image", 0, make_picture(64, 48))
+    if sensor == "lidar":
+        bag.cloud("/points", 0, (CAMERA.rays * wall(CAMERA)[..., None]).reshape(-1, 3))
+    else:
+        bag.image("/tof/image", 0, wall(other))
+        bag.info("/tof/camera_info", 0, other)
+    (frame,), _, notes = read(bag, tmp_path)
+    assert frame.truth is None and "no calibration" in notes
+    (frame,), _, _ = read(bag, tmp_path, settings=Settings(horizontal_fov_deg=60))
+    assert_is_wall(frame.truth, 0.99)
+
+
+def test_depth_whose_calibration_is_in_doubt_is_not_taken_as_aligned(flight, tmp_path):
+    bag = flight(1, truth=False)
+    bag.image("/tof/image", 0, wall(CAMERA))
+    for name in ("near", "far"):
+        bag.info(f"/tof/{name}/info", 0, Camera.from_fov(64, 48, 90))
+    with pytest.raises(InputError, match="could be any of /tof/far/info, /tof/near/info"):
+        read(bag, tmp_path, truth_topic="/tof/image")
+
+
+@pytest.mark.parametrize("scale", [0.001, 1000])
+def test_truth_in_another_unit_is_refused_until_it_is_scaled(flight, tmp_path, scale):
+    bag = flight(2, truth=False)
+    bag.image("/tof", 0.1, (wall(CAMERA) / scale).astype(np.float32))
+    with pytest.raises(InputError, match=f"/tof reads about .* --truth-scale {scale};"):
+        read(bag, tmp_path)
+    assert_is_wall(read(bag, tmp_path, truth_scale=scale)[0][1].truth, 0.99)
+
+
+@pytest.mark.parametrize("release", ["this", "earlier"])
+def test_a_recorded_guess_is_no_calibration(flight, make_picture, tmp_path, release):
+    bag, guess = flight(0), Camera.from_fov(64, 48, 80)
+    bag.compressed("/rov/recording/image/compressed", 0, make_picture(64, 48))
+    bag.image("/rov/depth/image", 0, wall(CAMERA))
+    bag.info("/rov/depth/camera_info", 0, guess)
+    if release == "this":
+        bag.add("/rov/recording/camera_info", "CameraInfo", 0, width=64, height=48)
+    else:
+        bag.info("/rov/recording/camera_info", 0, guess)
+        bag.status(0, "rov/mono_depth: calibration", {"source": "horizontal_fov_deg"})
+    (frame,), _, notes = read(bag, tmp_path)
+    assert frame.camera.fx == pytest.approx(guess.fx) and notes.startswith("Pictures without a cal")
+    (frame,), _, _ = read(bag, tmp_path, fov_given=True)
+    assert frame.camera == Camera.from_fov(64, 48, 70)
+    np.testing.assert_array_equal(frame.recorded, wall(CAMERA))

@@ -56,10 +56,7 @@ def test_without_truth_it_reports_how_the_node_ran(flight, run, tmp_path):
         current = np.nan if tick == 10 else -0.5
         bag.add("/power", "BatteryState", 77 + tick / 20, delay=-77, voltage=12, current=current)
     for second, count in enumerate(("5", "8", "1")):
-        pair = bag.make("diagnostic_msgs/msg/KeyValue", key="frames dropped as bad", value=count)
-        kind = "diagnostic_msgs/msg/Diagnostic"
-        status = bag.make(kind + "Status", name="mono_depth: camera", values=[pair])
-        bag.add("/diagnostics", kind + "Array", second, status=[status])
+        bag.status(second, "mono_depth: camera", {"frames dropped as bad": count})
     numbers = run(bag.write(tmp_path / "flight"))
     depth, energy = numbers["streams"]["depth"], numbers["energy"]
     assert (depth["rate_hz"], depth["missed"], depth["longest_gap_ms"]) == (9, 2, 300)
@@ -113,7 +110,10 @@ def test_one_range_is_never_both_anchor_and_truth(flight, run, refusal, tiny_mod
     bag = flight(truth=False)
     bag.add("/range", "Range", 0, range=2.5)
     path = bag.write(tmp_path / "flight")
-    assert "both anchor and truth" in refusal(path, "--model", tiny_model, "--anchors")
+    options = "--model", tiny_model, "--anchors"
+    assert "both anchor and truth" in refusal(path, *options, "--truth-topic", "/range")
+    anchored = run(path, *options)
+    assert "truth" not in anchored["source"]["parts"] and anchored["results"][1]["anchored_share"]
     (result,) = run(path, "--model", tiny_model)["results"]
     assert result["unscaled"]["pooled"]["rel"] == pytest.approx(0.2)
     assert result["median_scaled"]["pooled"]["rel"] is None

@@ -44,8 +44,8 @@ def test_per_image_pooled_and_bands_differ_as_they_should():
     for truth, guess in ((np.full((1, 1), 1.5), 3.0), (np.full((1, 3), 4.0), 4.0)):
         tally.add(np.full(truth.size, guess, np.float32), Measured(truth))
     found = tally.summary()
-    assert (found["per_image"]["rel"], found["pooled"]["rel"]) == (0.5, 0.25)
-    bands = [(band["from_m"], band["pixels"], band["rel"]) for band in found["bands"]]
+    assert (found.per_image.rel, found.pooled.rel) == (0.5, 0.25)
+    bands = [(band.from_m, band.pixels, band.rel) for band in found.bands]
     assert bands == [(1, 1, 1), (3, 3, 0)]
 
 

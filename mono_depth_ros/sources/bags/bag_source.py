@@ -3,33 +3,37 @@
 import dataclasses
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception.camera import Size
-from mono_depth_ros.perception.imaging.pixels import Picture
+from mono_depth_ros.perception.camera import Camera, Size
+from mono_depth_ros.perception.geometry.pose import IDENTITY
+from mono_depth_ros.perception.imaging.pixels import BitDepth, Picture
 from mono_depth_ros.sensor_messages import is_rectified
 from mono_depth_ros.series import Histogram
 from mono_depth_ros.sources.bags.energy import energy_of
 from mono_depth_ros.sources.bags.images import depth_of, picture_of
 from mono_depth_ros.sources.bags.matching import Calibration, Follower
 from mono_depth_ros.sources.bags.reader import Bag, Stamped
-from mono_depth_ros.sources.bags.readings import KINDS, ReadingStream, with_range_pose
+from mono_depth_ros.sources.bags.readings import ReadingStream, has_frame
+from mono_depth_ros.sources.bags.recorded_node import recorded_node
+from mono_depth_ros.sources.bags.roles import assign_roles, lacking, unless_ambiguous
 from mono_depth_ros.sources.bags.timing import Timing, latency, node_counts
-from mono_depth_ros.sources.bags.topics import Topics
-from mono_depth_ros.sources.bags.transforms import Transforms
-from mono_depth_ros.sources.bags.truth import TruthStream, truth_pose
+from mono_depth_ros.sources.bags.topics import Topics, is_node_recording, node_namespace
+from mono_depth_ros.sources.bags.truth import TruthStream
+from mono_depth_ros.sources.health import EnergyUse, Health
 from mono_depth_ros.sources.registration import register_depth
-from mono_depth_ros.sources.source import Frame, Selection, Source
+from mono_depth_ros.sources.source import Frame, Notes, Selection, Source
 
-SAME_STAMP = 1e-4  # Seconds. The node copies the picture's stamp.
+SAME_STAMP = 1e-4  # Seconds. The node copies the image's stamp.
+_SAMPLED_FRAMES = 50
 
 
 class BagSource(Source):
-    """`parts` names the topic in each role: image, depth, truth, range, points and imu."""
+    """`parts` names the topic in each role: image, depth, truth, and each kind of reading."""
 
     kind = "bag"
 
@@ -37,87 +41,62 @@ class BagSource(Source):
         super().__init__(path, selection)
         self.bag = Bag(path, self.notes)
         try:
-            self.topics, self.transforms = Topics(self.bag, selection), Transforms(self.bag)
-            self._assign_topics()
+            self.topics = Topics(self.bag, selection)
+            self.roles = assign_roles(self.bag, self.topics, selection, self.notes)
         except InputError:
             self.close()
             raise
+        self.parts = self.roles.parts
+        self.count = self.bag.counts[self.parts.get("image") or self.parts["depth"]]
+        namespace = node_namespace(self.parts.get("depth") or self.parts["image"])
+        self.node = recorded_node(self.topics.statuses(), namespace)
+        self.recorded_model = self.node.model
 
     def close(self) -> None:
         self.bag.close()
 
-    def frame_of(self, topic: str) -> str:
-        """Return the frame_id of a topic."""
-        message = self.bag.first(topic)
-        return message.header.frame_id.lstrip("/") if message else ""
-
     def frames(self) -> Iterator[Frame]:
-        """Yield a frame for each picture."""
-        if "image" not in self.parts:
-            raise self._lacks("camera picture to run a model on")
+        """Yield a frame for each camera image."""
+        if not self.roles.image:
+            raise lacking("camera picture to run a model on", self.bag, self.topics)
         return self._frames("image")
 
     def recorded_frames(self) -> Iterator[Frame]:
         self.count = self.bag.counts[self.parts["depth"]]
         return self._frames("depth")
 
-    def _assign_topics(self) -> None:
-        image = self.topics.image()
-        depth = self.topics.recorded(image)
-        if not (lead := image or depth):
-            raise self._lacks("camera picture and no depth of the node")
-        self.picture_frame, self.optical_frame = self.frame_of(lead), self.frame_of(depth or lead)
-        self.count = self.bag.counts[lead]
-        chosen = {"image": image, "depth": depth, "truth": self.topics.truth(depth)}
-        if self.selection.sensors:
-            chosen |= {kind: getattr(self.topics, kind)() for kind in KINDS}
-        if echo := chosen.get("range"):
-            pose = self.transforms.find(self.optical_frame, self.frame_of(echo))
-            if self.frame_of(echo) != self.optical_frame:
-                self.settings = with_range_pose(self.settings, pose)
-        try:
-            if truth := chosen["truth"]:
-                truth_pose(self, truth)
-        except InputError as error:
-            if self.selection.truth_topic:
-                raise
-            chosen["truth"] = None
-            self.notes.add(str(error))
-        if depth and chosen["truth"] in self.topics.of_type("Range"):
-            self.notes.add(f"If the node anchored on {truth}, it is no fair truth for {depth}.")
-        self.parts = {role: topic for role, topic in chosen.items() if topic}
+    def truths(self, split: str) -> Iterator[np.ndarray]:
+        if split == "all" and self.roles.truth:
+            frames = _Pass(self, "image" if self.roles.image else "depth").frames()
+            yield from (f.truth for f in islice(frames, _SAMPLED_FRAMES) if f.truth is not None)
 
-    def _lacks(self, what: str) -> InputError:
-        return InputError(
-            f"{self.path} has no {what}. Record the camera's topic, or choose with --image-topic "
-            f"or --depth-topic. The bag holds:{self.topics.listing(list(self.bag.types))}"
-        )
+    def has_odometry(self) -> bool:
+        tf = self.roles.readings.get("tf", [])
+        return "odom" in self.parts or has_frame(self.bag, tf, self.settings.odom_frame)
 
-    def health(self) -> dict[str, Any]:
+    def health(self) -> Health:
         seen = self._pass
         timings = {role: timing for role, timing in seen.timings.items() if timing.count}
-        found: dict[str, Any] = {"streams": {role: t.summary() for role, t in timings.items()}}
-        found["nodes"] = node_counts(self.bag, self.topics.of_type("DiagnosticArray"))
-        if len(timings) == 2:
-            found["pictures_without_depth"] = max(timings["image"].count - seen.pairs, 0)
-            found["picture_to_depth_ms"] = latency(seen.delays)
-        try:
-            power = self.topics.power()
-        except InputError as error:
-            if self.selection.power_topic:
-                raise
-            power = None
-            self.notes.add(str(error))
-        if power:
-            energy = energy_of(self.bag, power, timings.get("depth") or timings["image"])
-            if energy["joules"] > 0:
-                found["energy"] = energy
-            else:
-                self.notes.add(
-                    f"{power} shows no power drawn. Expected a voltage, and a current that is "
-                    "negative while discharging. Check the sensor and its direction."
-                )
-        return found
+        paired = len(timings) == 2
+        return Health(
+            streams={role: timing.summary() for role, timing in timings.items()},
+            nodes=node_counts(self.bag, self.topics.of_type("DiagnosticArray")),
+            pictures_without_depth=max(timings["image"].count - seen.pairs, 0) if paired else None,
+            picture_to_depth_ms=latency(seen.delays) if paired else None,
+            energy=self._energy(timings.get("depth") or timings["image"]),
+        )
+
+    def _energy(self, frames: Timing) -> EnergyUse | None:
+        if not (topic := unless_ambiguous(self.topics.power, self.notes)):
+            return None
+        energy = energy_of(self.bag, topic, frames)
+        if energy.joules > 0:
+            return energy
+        self.notes.add(
+            f"{topic} shows no power drawn. Expected a voltage, and a current that is "
+            "negative while discharging. Check the sensor and its direction."
+        )
+        return None
 
     def _frames(self, role: str) -> Iterator[Frame]:
         self._pass = _Pass(self, role)
@@ -129,17 +108,18 @@ class _Pass:
 
     def __init__(self, source: BagSource, role: str) -> None:
         self._source, self._by_depth = source, role == "depth"
-        bag, parts, info = source.bag, source.parts, source.topics.info
+        bag, parts, roles, notes = source.bag, source.parts, source.roles, source.notes
         self.timings = {"image": Timing(), "depth": Timing()}
         self.pairs, self.delays = 0, Histogram()
         streams = {name: t.watch(bag.read(parts.get(name))) for name, t in self.timings.items()}
         self._lead, (self._rest,) = streams.pop(role), streams.values()
         self._other = Follower(self._rest)
-        rectified = source.settings.rectified or is_rectified(parts.get("image", ""))
-        self._camera = Calibration(bag, info(parts.get("image")), rectified, source.notes)
-        self._output = Calibration(bag, info(parts.get("depth")), True, source.notes)
-        self._readings = ReadingStream(source)
-        self._truth = TruthStream(source, parts["truth"], parts[role]) if "truth" in parts else None
+        self._cameras, self._bit_depth = _Cameras(source), BitDepth()
+        self._frame_id = bag.frame_of(roles.image or roles.depth)
+        self._readings = ReadingStream(bag, roles.readings)
+        self._truth = roles.truth and TruthStream(
+            bag, roles.truth, parts[role], roles.transforms, source.selection, notes
+        )
 
     def frames(self) -> Iterator[Frame]:
         for index, item in enumerate(self._lead):
@@ -158,21 +138,67 @@ class _Pass:
             self.pairs += 1
             self.delays.add((depth.arrival - image.arrival) / 1e6)
         recorded = depth_of(depth.message) if depth else None
-        size = (1, 1) if recorded is None else (recorded.shape[1], recorded.shape[0])
-        output = self._output.at(item, size) if depth else None
-        picture = picture_of(image.message) if image else _absent(size)
-        camera = self._camera.at(item, picture.size if image else None)
-        flat_port = self._source.settings.flat_port
-        if not camera and output and not flat_port:  # What the node took the camera to be.
-            camera = output.resized(picture.size)
-        camera = camera or self._source.assumed_camera(picture.size)
-        lens = dataclasses.replace(camera, flat_port=True) if flat_port else camera
+        size = None if recorded is None else (recorded.shape[1], recorded.shape[0])
+        picture = picture_of(image.message, self._bit_depth) if image else _absent(size or (1, 1))
+        camera, output, guessed = self._cameras.at(item, picture.size, bool(image), size)
+
+        lens = dataclasses.replace(camera, flat_port=self._source.settings.flat_port)
         view = output.resized(camera.size) if output and self._by_depth else lens.pinhole
         if recorded is not None and output and not self._by_depth:
-            recorded = register_depth(recorded, output, np.eye(4), view)
-        truth = self._truth.at(item, lens, view) if self._truth else None
-        readings = self._readings.until(item)
-        return Frame(name, item.stamp / 1e9, picture, camera, truth, "", recorded, readings)
+            recorded = register_depth(recorded, output, IDENTITY, view)
+        return Frame(
+            name,
+            item.stamp / 1e9,
+            picture,
+            camera,
+            truth=self._truth.at(item, lens, view, guessed) if self._truth else None,
+            recorded=recorded,
+            readings=self._readings.until(item),
+            frame_id=self._frame_id,
+            frame_names=self._source.roles.camera_frames,
+        )
+
+
+class _Cameras:
+    """The calibration of each frame, told apart from a field of view that the node guessed."""
+
+    def __init__(self, source: BagSource) -> None:
+        self._source, image, info = source, source.roles.image, source.topics.info
+        # The node records its guess as a CameraInfo with no calibration, which is no fault.
+        self._from_node = bool(image and is_node_recording(image) and info(image))
+        notes = Notes() if self._from_node else source.notes
+        rectified = source.settings.rectified or is_rectified(image or "")
+        self._input = Calibration(source.bag, info(image), rectified, notes)
+        self._output = Calibration(source.bag, info(source.roles.depth), True, source.notes)
+
+    def at(
+        self, item: Stamped, size: Size, has_image: bool, depth_size: Size | None
+    ) -> tuple[Camera, Camera | None, bool]:
+        """Return the image's camera, the recorded depth's, and whether the first is a guess."""
+        source = self._source
+        camera = self._input.at(item, size if has_image else None)
+        output = self._output.at(item, depth_size) if depth_size else None
+        by_node = None
+        if self._from_node and source.node.guessed_fov and camera and _is_ideal(camera):
+            by_node, camera = camera, None
+        if output and not camera and not source.settings.flat_port:
+            by_node = by_node or output.resized(size)
+        node_guessed = source.node.guessed_fov or (self._from_node and not camera)
+        if camera:
+            return camera, None if node_guessed and not self._from_node else output, False
+        if not node_guessed and by_node:
+            return by_node, output, False
+        # A guess does not change which pixels the recorded depth lies on.
+        output = None if node_guessed else output
+        if source.selection.knows_fov or not by_node:
+            return source.assumed_camera(size), output, not source.selection.knows_fov
+        return source.assumed_camera(size, by_node.horizontal_fov_deg), output, True
+
+
+def _is_ideal(camera: Camera) -> bool:
+    """Whether it could come from a field of view alone."""
+    centre = (camera.width - 1) / 2, (camera.height - 1) / 2
+    return camera.is_pinhole and np.allclose((camera.cx, camera.cy), centre, atol=1e-3)
 
 
 def _absent(size: Size) -> Picture:

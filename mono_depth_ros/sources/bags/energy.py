@@ -2,18 +2,18 @@
 
 import math
 from itertools import islice
-from typing import Any
 
 from mono_depth_ros.power.integral import Energy, integrate, longest_step
 from mono_depth_ros.series import Curve
 from mono_depth_ros.sources.bags.matching import period
 from mono_depth_ros.sources.bags.reader import Bag
 from mono_depth_ros.sources.bags.timing import Timing
+from mono_depth_ros.sources.health import EnergyUse
 
 _BATCH = 4096
 
 
-def energy_of(bag: Bag, topic: str, frames: Timing) -> dict[str, Any]:
+def energy_of(bag: Bag, topic: str, frames: Timing) -> EnergyUse:
     """Integrate the power drawn. Joules per frame count only the time in which `frames` came."""
     messages, max_gap = bag.read(topic), longest_step(period(bag, topic))
     end = (frames.last_arrival - frames.first_arrival) / 1e9
@@ -32,12 +32,12 @@ def energy_of(bag: Bag, topic: str, frames: Timing) -> dict[str, Any]:
             if math.isfinite(sample[1]):
                 curve.add(*sample)
                 peak = max(peak, sample[1])
-    return {
-        "topic": topic,
-        "joules": total.joules,
-        "seconds": total.seconds,
-        "mean_watts": total.mean_watts,
-        "peak_watts": peak,
-        "joules_per_frame": during.mean_watts / frames.summary()["rate_hz"],
-        "curve": curve.points(),
-    }
+    return EnergyUse(
+        topic=topic,
+        joules=total.joules,
+        seconds=total.seconds,
+        mean_watts=total.mean_watts,
+        peak_watts=peak,
+        joules_per_frame=during.mean_watts / frames.summary().rate_hz,
+        curve=curve.points(),
+    )

@@ -27,19 +27,11 @@ class Follower:
         close = self._last and abs(self._last.stamp - frame.stamp) <= max_gap * 1e9
         return self._last if close else None
 
-    def until(self, frame: Stamped) -> Iterator[Stamped]:
-        """Yield the messages that were stamped or had arrived by the time of a frame."""
-        while self._next and (
-            self._next.stamp <= frame.stamp or self._next.arrival <= frame.arrival
-        ):
-            yield self._next
-            self._next = next(self._rest, None)
-
 
 def _moves_on(last: Stamped, following: Stamped, frame: Stamped) -> bool:
     if abs(following.stamp - frame.stamp) <= abs(last.stamp - frame.stamp):
         return True
-    # One wild stamp, or a clock that was set, must not hold up all that comes after it.
+    # One stray stamp, or a clock that was set, must not hold up all that comes after it.
     jump = (following.stamp - last.stamp) - (following.arrival - last.arrival)
     return abs(jump) > 10**9 and following.arrival < frame.arrival and last.stamp != frame.stamp
 

@@ -15,6 +15,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
 
 from mono_depth_ros.errors import InputError
+from mono_depth_ros.sources.bags import realsense
 from mono_depth_ros.sources.bags.chunked import DAMAGE, ChunkedFile, decompress, zstd
 from mono_depth_ros.sources.bags.mcap import McapFile
 from mono_depth_ros.sources.bags.ros1 import Ros1File
@@ -48,6 +49,7 @@ class Bag:
     def __init__(self, path: Path, notes: Notes) -> None:
         self.path, self._notes = path, notes
         self._scratch: tempfile.TemporaryDirectory | None = None
+        self._frames: dict[str | None, str] = {}
         self._files = {file: self._open(file) for file in bag_files(path)}
         self.counts: Counter[str] = sum((f.counts for f in self._files.values()), Counter())
         types = {topic: kind for f in self._files.values() for topic, kind in f.types.items()}
@@ -77,13 +79,11 @@ class Bag:
                 continue
             for arrival, data in file.messages(topic):
                 try:
-                    message = self._decode(data, self.types[topic], isinstance(file, Ros1File))
+                    message = self._decode(topic, data, isinstance(file, Ros1File))
                 except (SerdeError, TypeError, IndexError, *DAMAGE):
                     self._notes.count(f"Unreadable messages on {topic} were left out")
                     continue
-                stamp = message.header.stamp if hasattr(message, "header") else None
-                nanoseconds = stamp.sec * 10**9 + stamp.nanosec if stamp else 0
-                yield Stamped(nanoseconds or arrival, arrival, message)
+                yield Stamped(_stamp_of(message) or arrival, arrival, message)
             file.close()
         self._warn_of_damage()
 
@@ -91,10 +91,20 @@ class Bag:
         """Return a topic's first readable message, or None."""
         return next((item.message for item in self.read(topic)), None)
 
-    @staticmethod
-    def _decode(data: bytes, kind: str, ros1: bool) -> Any:
+    def frame_of(self, topic: str | None) -> str:
+        """Return the frame_id of a topic's first message, or nothing."""
+        if topic not in self._frames:
+            message = self.first(topic)
+            self._frames[topic] = message.header.frame_id.lstrip("/") if message else ""
+        return self._frames[topic]
+
+    def _decode(self, topic: str, data: bytes, ros1: bool) -> Any:
+        kind = self.types[topic]
         if ros1:
-            return typestore(Stores.ROS1_NOETIC).deserialize_ros1(data, kind)
+            decode = typestore(Stores.ROS1_NOETIC).deserialize_ros1
+            if realsense.is_stream(topic):
+                return realsense.decode(topic, data, lambda raw: decode(raw, kind))
+            return decode(data, kind)
         if data[:4] == _ZSTD_MAGIC:
             data = decompress(data, "zstd")
         try:
@@ -148,6 +158,14 @@ class Bag:
             return
         if missing := names - {file.name.removesuffix(".zstd") for file in self._files}:
             self._notes.add(f"Files of the bag are missing: {', '.join(sorted(missing))}.")
+
+
+def _stamp_of(message: Any) -> int:
+    """Nanoseconds. A TFMessage has no header, so its first transform's counts."""
+    stamped = next(iter(getattr(message, "transforms", [message])), None)
+    if header := getattr(stamped, "header", None):
+        return header.stamp.sec * 10**9 + header.stamp.nanosec
+    return 0
 
 
 def _damaged(path: Path) -> str:

@@ -4,10 +4,10 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from itertools import chain
-from typing import Any
 
 from mono_depth_ros.series import Histogram
 from mono_depth_ros.sources.bags.reader import Bag, Stamped
+from mono_depth_ros.sources.health import Latency, StreamHealth
 
 _MAX_LATENCY_MS = 60_000  # More than this, or less than nothing, means two clocks.
 _CLOCK_JUMP = 10**9
@@ -22,37 +22,42 @@ class Timing:
 
     def watch(self, messages: Iterator[Stamped]) -> Iterator[Stamped]:
         """Pass the messages on, and time them."""
-        stamp = 0
+        last_stamp = 0
         for item in messages:
-            step, waited = item.stamp - stamp, item.arrival - self.last_arrival
-            if not self.count:
+            if self.count:
+                self._add_step(item.stamp - last_stamp, item.arrival - self.last_arrival)
+            else:
                 self.first_arrival = item.arrival
-            elif (step := step if 0 < step < waited + _CLOCK_JUMP or not waited else waited) > 0:
-                self._steps.add(step / 1e6)
-                self._nanoseconds += step
             self._ages.add((item.arrival - item.stamp) / 1e6)
-            self.count, stamp, self.last_arrival = self.count + 1, item.stamp, item.arrival
+            self.count += 1
+            last_stamp, self.last_arrival = item.stamp, item.arrival
             yield item
 
-    def summary(self) -> dict[str, Any]:
-        """`missed` is how many more messages the gaps would have held at the usual rate."""
+    def summary(self) -> StreamHealth:
         usual, steps = self._steps.quantile(0.5), self._steps.counts
-        return {
-            "messages": self.count,
-            "seconds": self._nanoseconds / 1e9,
-            "rate_hz": steps.total() / self._nanoseconds * 1e9 if steps else math.nan,
-            "missed": sum(n * max(round(step / usual) - 1, 0) for step, n in steps.items()),
-            "longest_gap_ms": self._steps.quantile(1),
-            "latency_ms": latency(self._ages),
-        }
+        return StreamHealth(
+            messages=self.count,
+            seconds=self._nanoseconds / 1e9,
+            rate_hz=steps.total() / self._nanoseconds * 1e9 if steps else math.nan,
+            missed=sum(n * max(round(step / usual) - 1, 0) for step, n in steps.items()),
+            longest_gap_ms=self._steps.quantile(1),
+            latency_ms=latency(self._ages),
+        )
+
+    def _add_step(self, by_stamp: int, by_arrival: int) -> None:
+        """Count the time between two messages: by their stamps, unless that clock was set."""
+        clock_was_set = not 0 < by_stamp < by_arrival + _CLOCK_JUMP
+        step = by_arrival if clock_was_set and by_arrival else by_stamp
+        if step > 0:
+            self._steps.add(step / 1e6)
+            self._nanoseconds += step
 
 
-def latency(milliseconds: Histogram) -> dict[str, float] | None:
+def latency(milliseconds: Histogram) -> Latency | None:
     """Return the quantiles of a delay, or None if it was measured between two clocks."""
     if not 0 <= milliseconds.quantile(0.5) < _MAX_LATENCY_MS:
         return None
-    shares = {"median": 0.5, "p95": 0.95, "p99": 0.99, "max": 1}
-    return {name: milliseconds.quantile(share) for name, share in shares.items()}
+    return Latency(*map(milliseconds.quantile, (0.5, 0.95, 0.99, 1)))
 
 
 def node_counts(bag: Bag, topics: list[str]) -> dict[str, dict[str, int]]:
