@@ -1,4 +1,4 @@
-"""What is scored: the recorded depth, and each model with each treatment of its input."""
+"""Runs each model with each treatment of its input."""
 
 import dataclasses
 import itertools
@@ -11,33 +11,34 @@ import numpy as np
 
 from mono_depth_ros.evaluation.metrics import Measured
 from mono_depth_ros.evaluation.results import SENSORS, Plan, Run
+from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.frame import DepthFrame
 from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.inference.catalog import shipped_models
 from mono_depth_ros.perception.pipeline import Pipeline
+from mono_depth_ros.perception.products.scan import Scan
+from mono_depth_ros.perception.scale.placement import Placement
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.series import Mean
 from mono_depth_ros.sources.feeding import Feeder
 from mono_depth_ros.sources.source import Frame, Notes, Source
 
-RECORDED = "recorded"
 ANCHOR_KINDS = ("range", "points")
+
+
+class Surroundings(NamedTuple):
+    """The obstacle output, and what it takes to make the same of the ground truth."""
+
+    scan: Scan
+    placement: Placement
+    camera: Camera
 
 
 class Answer(NamedTuple):
     depth: np.ndarray
+    surroundings: Surroundings | None = None
     outputs: DepthFrame | None = None
     """All that the pipeline made, unless the depth was recorded."""
-
-
-class Recorded:
-    """The depth that the node published."""
-
-    def answer(self, frame: Frame, measured: Measured | None) -> Answer | None:
-        return None if frame.recorded is None else Answer(frame.recorded)
-
-    def run(self) -> Run:
-        return Run(RECORDED)
 
 
 class Rerun:
@@ -63,7 +64,9 @@ class Rerun:
             frame = dataclasses.replace(frame, picture=_grey(frame.picture))
         start = time.process_time()
         outputs = self._feeder.process(frame, points)
-        answer = Answer(outputs.depth, outputs)
+        answer = Answer(
+            outputs.depth, Surroundings(outputs.scan, outputs.placement, outputs.camera), outputs
+        )
         self._seconds.add(time.process_time() - start)
         self._anchored.add(outputs.anchor.anchored)
         if not outputs.anchor.anchored:
@@ -87,7 +90,8 @@ class Rerun:
         return Run(
             name=" + ".join([name, *(word for word, used in extras.items() if used)]),
             model=name,
-            for_water=model.facts.void == "unknown",
+            for_water=model.facts.void == "unknown"
+            or getattr(model.facts, "unknown_channel", None) is not None,
             restoration=settings.restoration,
             grey=self._grey,
             anchors=anchors,
@@ -116,9 +120,8 @@ class Rerun:
         return np.column_stack([u, v, depth])
 
 
-def reruns(plan: Plan, source: Source, motion: bool) -> list[Rerun]:
+def reruns(plan: Plan, source: Source, settings: Settings, motion: bool) -> list[Rerun]:
     """Return every combination that a plan asks for; with `motion`, each with and without it."""
-    settings = source.settings
     default = settings.model
     if default == Settings.model and source.recorded_model in shipped_models():
         default = source.recorded_model

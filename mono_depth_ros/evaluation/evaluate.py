@@ -10,12 +10,14 @@ from tqdm import tqdm
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation.baseline import baseline_for
-from mono_depth_ros.evaluation.candidates import ANCHOR_KINDS, Answer, Recorded, Rerun, reruns
+from mono_depth_ros.evaluation.candidates import ANCHOR_KINDS, Answer, Rerun, reruns
 from mono_depth_ros.evaluation.examples import Examples
 from mono_depth_ros.evaluation.metrics import Measured
+from mono_depth_ros.evaluation.recorded import Recorded
 from mono_depth_ros.evaluation.results import SENSORS, Findings, Plan, Result, SourceFacts
 from mono_depth_ros.evaluation.scoreboard import Scoreboard
 from mono_depth_ros.evaluation.water import WaterCast
+from mono_depth_ros.perception.products.sector_score import FREE_TO
 from mono_depth_ros.sources.source import Frame, Source
 
 BAG_PIXELS = 80 * 60  # Of a bag's dense truth, so many pixels a frame are scored.
@@ -89,11 +91,13 @@ def _candidates(source: Source, plan: Plan) -> list[Recorded | Rerun]:
                 f"{parts['truth']} would be both anchor and truth, which proves nothing. Name "
                 "another --truth-topic, or none."
             )
-    found: list[Recorded | Rerun] = [Recorded()] if "depth" in parts else []
-    motion = source.settings.motion and source.has_odometry()
+    reach = max(source.settings.obstacle_range, FREE_TO * plan.near)
+    settings = dataclasses.replace(source.settings, obstacle_range=reach)
+    found: list[Recorded | Rerun] = [Recorded(settings)] if "depth" in parts else []
+    motion = settings.motion and source.has_odometry()
     checks_by_motion = motion and "image" in parts and "truth" not in parts
     if plan.asks_for_models or checks_by_motion or not found:
-        found += reruns(plan, source, motion)
+        found += reruns(plan, source, settings, motion)
     return found
 
 

@@ -8,12 +8,12 @@ from mono_depth_ros.evaluation.examples import Example
 from mono_depth_ros.evaluation.metrics import MAX_DEPTH
 from mono_depth_ros.perception.camera import Size
 from mono_depth_ros.perception.products.depth import colourise, nearest
+from mono_depth_ros.perception.products.preview import Span, depth_span
 from mono_depth_ros.perception.restoration import Restorer
 from mono_depth_ros.reporting import Html, tag
 
-Span = tuple[float, float]
 _WIDTH = 256
-_NO_DEPTH = (90, 90, 90)
+_NO_DEPTH = (128, 128, 128)
 _WORST_RATIO = 2.0  # An error of this factor, either way, has the full colour.
 # Purple is too near and orange too far. Neither is a colour of depth's own scale.
 _ERROR_COLOURS = np.array(
@@ -30,15 +30,16 @@ def strip(example: Example, title: str, reference: str, restored: bool, like: Ex
     size = _WIDTH, min(max(_WIDTH * frame.picture.height // frame.picture.width, 16), 2 * _WIDTH)
     rgb = frame.camera.rectify(frame.picture.rgb(size), size)
     span, predicted = _span(like, size), nearest(example.depth, size)
+    predicted = np.where(predicted == 0, np.float32("nan"), predicted)
     panels = {"Input": rgb, **({"Restored": Restorer().restore(rgb)} if restored else {})}
     ramp = np.geomspace(*span, 256, dtype=np.float32)[None]
     scales = [_scale(f"Depth: {span[0]:.2g} m", colourise(ramp, *span), f"{span[1]:.2g} m")]
     if example.reference is None:
-        panels["Prediction"] = _depth_colours(predicted, span)
+        panels["Prediction"] = colourise(predicted, *span)
     else:
         truth = _visible(example.reference, size)
-        panels[reference] = _depth_colours(truth, span)
-        panels["Prediction"] = _depth_colours(predicted, span)
+        panels[reference] = colourise(truth, *span)
+        panels["Prediction"] = colourise(predicted, *span)
         panels["Error"] = error_colours(_measurements(predicted) / truth)
         ratios = np.geomspace(1 / _WORST_RATIO, _WORST_RATIO, 256)[None]
         scales.append(_scale("Error: -50 %, too near", error_colours(ratios), "+100 %, too far"))
@@ -71,18 +72,6 @@ def _span(example: Example, size: Size) -> Span:
     spans = [depth_span(depth) for depth in maps if np.isfinite(nearest(depth, (32, 24))).any()]
     nears, fars = zip(*(spans or [depth_span(example.depth)]), strict=True)
     return min(nears), max(fars)
-
-
-def depth_span(depth: np.ndarray) -> Span:
-    values = depth[np.isfinite(depth) & (depth > 0)]
-    near, far = np.percentile(values, (2, 98)) if len(values) else (1.0, 10.0)
-    return 0.9 * near, 1.1 * far
-
-
-def _depth_colours(depth: np.ndarray, span: Span) -> np.ndarray:
-    rgb = colourise(depth, *span)
-    rgb[np.isnan(depth) | (depth == 0)] = _NO_DEPTH
-    return rgb
 
 
 def _measurements(depth: np.ndarray) -> np.ndarray:

@@ -6,11 +6,13 @@ from typing import get_args
 import numpy as np
 
 from mono_depth_ros.evaluation import metrics, results
-from mono_depth_ros.evaluation.candidates import Answer, Recorded, Rerun
+from mono_depth_ros.evaluation.candidates import Answer, Rerun
 from mono_depth_ros.evaluation.examples import Example, Examples
 from mono_depth_ros.evaluation.flicker import Flicker
 from mono_depth_ros.evaluation.metrics import Measured, Tally
+from mono_depth_ros.evaluation.recorded import Recorded
 from mono_depth_ros.evaluation.results import RankedFrame, Ranking, Result
+from mono_depth_ros.perception.products.sector_score import SectorTally
 from mono_depth_ros.series import Mean
 from mono_depth_ros.sources.source import Frame
 
@@ -24,7 +26,7 @@ class Scoreboard:
     def __init__(self, candidate: Recorded | Rerun, near: float, band: tuple[float, ...]) -> None:
         self.candidate, self.examples = candidate, Examples()
         self._ranked_by: Ranking = "flicker"
-        self._answers, self._flicker = 0, Flicker()
+        self._answers, self._flicker, self._sectors = 0, Flicker(), SectorTally(near, band)
         self._truth, self._triangulated = _Accuracy(), _Accuracy()
         self._scaled, self._near, self._doubt = Tally(), _Near(near), _Doubt()
 
@@ -61,7 +63,7 @@ class Scoreboard:
             median_scaled=self._scaled.summary(),
             ratio_to_truth=self._truth.ratio,
             near=self._near.result(),
-            sectors=None,
+            sectors=self._sector_shares(),
             triangulated=self._against_points(),
             uncertainty=self._doubt.result(),
             flicker=results.Flicker(self._flicker.pixel.value, self._flicker.scale.value),
@@ -77,6 +79,8 @@ class Scoreboard:
         if len(measured) >= metrics.MIN_PIXELS_TO_SCALE:
             self._scaled.add(predicted * (1.0 if math.isnan(scale) else scale), measured)
         self._near.add(predicted, measured.depth)
+        if answer.surroundings:
+            self._sectors.add_scan(*answer.surroundings, truth)
         if outputs := answer.outputs:
             self._doubt.add(predicted, measured.depth, measured.sample(outputs.uncertainty))
         return rel, scale
@@ -86,6 +90,19 @@ class Scoreboard:
             self._ranked_by, self.examples = ranking, Examples()
         if ranking == self._ranked_by and not math.isnan(example.score):
             self.examples.add(example)
+
+    def _sector_shares(self) -> results.Sectors | None:
+        tally = self._sectors
+        near, free = tally.near_sectors, tally.free_sectors
+        if not (near or free):
+            return None
+        return results.Sectors(
+            near=near,
+            missed=tally.missed_sectors / (near or math.nan),
+            unknown=tally.unknown_sectors / (near or math.nan),
+            free=free,
+            blocked=tally.blocked_sectors / (free or math.nan),
+        )
 
     def _against_points(self) -> results.Triangulated | None:
         tally = self._triangulated.tally

@@ -128,8 +128,6 @@ def _near_range(shown: Result, findings: Findings) -> Iterator[str]:
         if sectors.free:
             blocked = percent(sectors.blocked)
             yield f"Of {sectors.free} free sectors, {blocked} were falsely blocked."
-    elif not shown.run.model:
-        yield "For the missed obstacles, run the pipeline again with --model."
 
 
 def _choice(shown: Result, findings: Findings) -> Iterator[str]:

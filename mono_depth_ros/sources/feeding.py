@@ -5,7 +5,7 @@ import numpy as np
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.frame import DepthFrame
 from mono_depth_ros.perception.pipeline import Pipeline
-from mono_depth_ros.sensor_messages import add_message
+from mono_depth_ros.sources.readings import hand_over
 from mono_depth_ros.sources.source import Frame, Notes
 
 
@@ -16,14 +16,16 @@ class Feeder:
         self.pipeline, self.notes = pipeline, Notes() if notes is None else notes
         self._scene = ""
 
-    def process(self, frame: Frame, anchors: np.ndarray | None = None) -> DepthFrame:
-        """Hand over the frame's readings and pose, and return its depth."""
+    def process(
+        self, frame: Frame, anchors: np.ndarray | None = None, scan: bool = True
+    ) -> DepthFrame:
+        """Hand over the frame's readings and pose, and return `Pipeline.process` of it."""
         if frame.scene != self._scene:
             self._scene = frame.scene
             self.pipeline.reset()
         for reading in frame.readings:
             try:
-                add_message(self.pipeline.sensors, reading.kind, reading.message, reading.stamp)
+                hand_over([reading], self.pipeline.sensors)
             except InputError as error:
                 self.notes.add(f"Some {reading.kind} messages were not used: {error}.")
         return self.pipeline.process(
@@ -33,4 +35,5 @@ class Feeder:
             anchors,
             frame_id=frame.frame_names or frame.frame_id,
             pose=None if frame.stamp is None else frame.pose,
+            scan=scan,
         )

@@ -1,7 +1,11 @@
 """What a vehicle's other sensors said, as sources hand it on."""
 
+from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any, NamedTuple
+
+from mono_depth_ros.perception.scale.readings import Sensors
+from mono_depth_ros.sensor_messages import add_message
 
 
 class Reading(NamedTuple):
@@ -13,6 +17,12 @@ class Reading(NamedTuple):
     """Seconds. The time of arrival, where the message has no stamp of its own."""
     message: Any
     """It has the fields of the ROS message, and so names its own frame."""
+
+
+def hand_over(readings: Iterable[Reading], sensors: Sensors) -> None:
+    """Raises InputError for a malformed cloud."""
+    for reading in readings:
+        add_message(sensors, reading.kind, reading.message, reading.stamp)
 
 
 def range_reading(stamp: float, metres: float, frame_id: str = "") -> Reading:

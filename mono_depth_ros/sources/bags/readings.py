@@ -2,11 +2,9 @@
 
 import heapq
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 
-from mono_depth_ros.perception.scale.readings import Sensors
-from mono_depth_ros.sensor_messages import add_message
 from mono_depth_ros.sources.bags import realsense
 from mono_depth_ros.sources.bags.reader import Bag, Stamped
 from mono_depth_ros.sources.readings import Reading
@@ -68,11 +66,6 @@ def has_frame(bag: Bag, topics: Sequence[str], frame: str) -> bool:
         for reading in first_transforms(bag, topics)
         for link in reading.message.transforms
     )
-
-
-def hand_over(readings: Iterable[Reading], sensors: Sensors) -> None:
-    for reading in readings:
-        add_message(sensors, reading.kind, reading.message, reading.stamp)
 
 
 def _merged(bag: Bag, topics: Sequence[str]) -> Iterator[Stamped]:

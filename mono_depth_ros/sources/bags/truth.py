@@ -21,9 +21,9 @@ from mono_depth_ros.sources.bags.reader import Bag, Stamped
 from mono_depth_ros.sources.bags.readings import (
     ReadingStream,
     first_transforms,
-    hand_over,
     static_readings,
 )
+from mono_depth_ros.sources.readings import hand_over
 from mono_depth_ros.sources.registration import is_same_view, register_depth, register_points
 from mono_depth_ros.sources.source import Notes, Selection
 
