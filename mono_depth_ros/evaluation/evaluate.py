@@ -132,9 +132,8 @@ def _measured(frame: Frame, index: int, thinned: bool) -> Measured | None:
 def _triangulated(answers: list[Answer | None]) -> np.ndarray | None:
     """The points of the first row that runs motion, as a sparse depth map. All rows share them."""
     for outputs in (answer.outputs for answer in answers if answer):
-        motion = getattr(outputs, "motion", None)
-        if outputs and motion and len(motion.points) >= _MIN_POINTS:
-            u, v, depth, _ = motion.points.T
+        if outputs and outputs.motion and len(outputs.motion.points) >= _MIN_POINTS:
+            u, v, depth, _ = outputs.motion.points.T
             zoom = _POINTS_WIDTH / outputs.camera.width
             sparse = np.zeros((math.ceil(outputs.camera.height * zoom), _POINTS_WIDTH), np.float32)
             rows = np.clip((v + 0.5) * zoom, 0, len(sparse) - 1).astype(int)

@@ -87,7 +87,8 @@ def test_the_constant_map(plain, run, tiny_model):
 
 def test_grey_input(plain, run, make_model):
     save(plain / "rgb/001.jpg", np.dstack([MM % 199, MM * 0, MM * 0]).astype(np.uint8))
-    numbers = run(plain, "--scene", "hall", "--model", make_model(gain=0.5), "--grey")
+    options = "--model", make_model(gain=0.5), "--grey", "--set", "reject_blank=false"
+    numbers = run(plain, "--scene", "hall", *options)
     colour, grey = (result["ratio_to_truth"] for result in numbers["results"])
     assert grey / colour == pytest.approx(np.exp(0.5 * 99 * (0.299 - 1) / 64), rel=0.15)
 
