@@ -37,6 +37,7 @@ class ModelFacts:
     focal_exponent: float = 1.0
     scale_error: float = 0.0
     format: int = FORMAT
+    unknown_channel: int | None = None
     output_tensor: int | str | None = None
     input_size: tuple[int, int] | None = None
 
@@ -51,7 +52,7 @@ class ModelFacts:
             if name != "focal" or value is not None:
                 self._expect(name, _is_number(value) and value >= 0, "a number, 0 or more")
                 object.__setattr__(self, name, float(value))
-        for name in ("uncertainty_channel", "void_channel"):
+        for name in ("uncertainty_channel", "void_channel", "unknown_channel"):
             value = getattr(self, name)
             self._expect(name, value is None or (type(value) is int and value > 0), "1 or more")
         choice = self.output_tensor

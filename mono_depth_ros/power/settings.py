@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception.settings import Declared, setting
+from mono_depth_ros.perception.declared import Declared, setting
 
 
 @dataclass(frozen=True)

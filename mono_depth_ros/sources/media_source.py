@@ -49,14 +49,14 @@ class MediaSource(Source):
                 return still.calibrated(self.selection.camera)
             except InputError as error:
                 raise InputError(f"{path}: {error}") from None
-        if still.focal and self.settings.horizontal_fov_deg == 70:
+        if self.selection.knows_fov:
+            return Camera.from_fov(*still.picture.size, self.settings.horizontal_fov_deg)
+        if still.focal:
             self.notes.add(
                 "Photos' focal lengths were taken from their EXIF data. Behind a flat port under "
                 "water, or after cropping, give the true field of view with --fov."
             )
             return Camera.from_focal(*still.picture.size, still.focal)
-        if self.settings.horizontal_fov_deg != 70:
-            return Camera.from_fov(*still.picture.size, self.settings.horizontal_fov_deg)
         return self.assumed_camera(still.picture.size)
 
     def _pair(self, trajectory: Trajectory) -> None:

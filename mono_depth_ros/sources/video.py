@@ -66,8 +66,8 @@ def read_video(path: Path, warn: Callable[[str], object]) -> Iterator[VideoFrame
             raise InputError(
                 f"{path}: no frame of this video decodes; copy it again from its source"
             )
-        if faults := damage.describe(clock.last + clock.period, _stated_seconds(stream)):
-            warn(f"{path} is damaged: {faults}. The {count} frames that decode were read")
+        if faults := damage.describe(_missing_seconds(stream, clock)):
+            warn(f"{path} is damaged ({faults}). The {count} frames that decode were read")
 
 
 def count_frames(path: Path) -> int:
@@ -148,17 +148,14 @@ class _Damage:
     def lost_before(self, pts: int | None) -> int:
         return len(self.lost) if pts is None else bisect.bisect_left(self.lost, pts)
 
-    def describe(self, seconds: float, stated: float) -> str:
-        faults = []
-        if self.lost:
-            faults.append(f"{len(self.lost)} frames are lost")
-        if self.patched:
-            faults.append(f"the decoder patched up {self.patched} frames")
-        if seconds < stated - _MISSING_SECONDS:
-            faults.append(f"it ends after {seconds:.1f} of its {stated:.1f} s")
-        elif self.skipped:
-            faults.append("parts of the file are unreadable")
-        return ", and ".join(faults)
+    def describe(self, missing_seconds: float) -> str:
+        faults = {
+            f"frames lost: {len(self.lost)}": self.lost,
+            f"frames patched up by the decoder: {self.patched}": self.patched,
+            f"{missing_seconds:.2f} s shorter than it says": missing_seconds,
+            "parts are unreadable": self.skipped,
+        }
+        return "; ".join(text for text, holds in faults.items() if holds)
 
 
 def _av() -> ModuleType:
@@ -236,6 +233,8 @@ def _decoded(stream: Any, damage: _Damage) -> Iterator[Any]:
             return []
         for frame in frames:
             frame.time_base = stream.time_base
+            if _is_avi(stream):  # It stores only the times of decoding.
+                frame.pts = frame.dts
             damage.patched += frame.is_corrupt
         return frames
 
@@ -244,11 +243,18 @@ def _decoded(stream: Any, damage: _Damage) -> Iterator[Any]:
     yield from decode(None)  # The frames that the decoder still holds.
 
 
-def _stated_seconds(stream: Any) -> float:
-    """The video's length by its header; 0 if only the whole file's is known, with its sound."""
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    return 0.0
+def _missing_seconds(stream: Any, clock: _Clock) -> float:
+    """How much shorter the video was than its header says; 0 if that is little."""
+    if _is_avi(stream):  # It counts its frames exactly, and closes up those that are lost.
+        ticks, margin = stream.frames, clock.period / 2
+    else:
+        ticks, margin = stream.duration, _MISSING_SECONDS
+    missing = float((ticks or 0) * (stream.time_base or 0)) - (clock.last + clock.period)
+    return missing if missing > margin else 0.0
+
+
+def _is_avi(stream: Any) -> bool:
+    return stream.container.format.name == "avi"
 
 
 def _picture(frame: Any, pixel_aspect: float, reformatter: Any) -> tuple[Picture, Size]:

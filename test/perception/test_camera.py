@@ -114,3 +114,53 @@ def test_any_aspect_ratio_keeps_its_field_of_view(tiny_model, make_picture, size
     assert frame.depth.shape == frame.rgb.shape[:2] == frame.camera.size[::-1] == shape
     assert frame.camera.horizontal_fov_deg == pytest.approx(90)
     assert frame.camera.fy == pytest.approx(frame.camera.fx, rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "extra", [[0, 0, 0, 0, 2e-4, -5e-4], [0.01, -0.004, 0.006, 0.002, 0.05, -0.03]]
+)
+def test_a_thin_prism_and_a_tilted_sensor_agree_with_opencv(extra):
+    d = LENSES["rational_polynomial"] + extra
+    points = np.random.default_rng(0).uniform((-0.7, -0.7, 1), (0.7, 0.7, 1), (50, 3))
+    camera = Camera.from_info(640, 480, K, d, P, "rational_polynomial")
+    matrix = np.reshape(K, (3, 3)) * 1.0
+    expected = cv2.projectPoints(points, np.zeros(3), np.zeros(3), matrix, np.array(d))[0][:, 0]
+    np.testing.assert_allclose(np.column_stack(camera.project(*points.T[:2])), expected, atol=1e-6)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "d", [[-5, 0, 0, 0, 0], [50, 0, 0, 0, 0], [0, 0, 3, 0, 0], [1e30] * 5, [0.0] * 12 + [1.4, 0]]
+)
+def test_a_distortion_that_wrecks_the_image_is_refused(d):
+    with pytest.raises(InputError, match="no real lens"):
+        Camera.from_info(640, 480, K, d, P)
+
+
+def test_corners_where_the_polynomial_turns_back_are_unknown():
+    camera = Camera.from_info(640, 480, K, [0.1, 0, 0, 0, -1.5])
+    seen = camera.rectify(np.ones((48, 64), np.float32), (64, 48), outside=0)
+    assert not seen[0, -1] and seen[8:-8, 8:-8].all()
+
+
+def test_a_p_that_shows_next_to_nothing_gives_way_to_k():
+    p = [30, 0, 315, 0, 0, 30, 245, 0, 0, 0, 1, 0]
+    assert Camera.from_info(640, 480, K, [0.05, 0, 0, 0, 0], p).pinhole.k == K
+
+
+def test_a_fisheye_says_how_much_of_its_view_is_left_out():
+    focal = 320 / (math.pi / 2)
+    k = [focal, 0, 319.5, 0, focal, 239.5, 0, 0, 1]
+    note = Camera.from_info(640, 480, k, [0] * 4, (), "equidistant").crop_note
+    assert "180 degrees" in note and "middle 115" in note
+    assert not Camera.from_info(640, 480, K, LENSES["plumb_bob"], P).crop_note
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 1), (1, 2), (2, 2), (2, 300), (300, 1)])
+@pytest.mark.parametrize("options", [{}, {"restoration": True, "flat_port": True}])
+@pytest.mark.parametrize("output_size", ["model", "camera"])
+def test_an_image_of_a_pixel_or_two_gives_every_product(tiny_model, size, options, output_size):
+    settings = Settings(model=tiny_model, reject_blank=False, output_size=output_size, **options)
+    frame = Pipeline(settings).process(np.full((*size[::-1], 3), 90, np.uint8), stamp=0)
+    assert frame.points.shape[:2] == frame.depth.shape == frame.uncertainty.shape
+    assert frame.preview_jpeg and frame.scan

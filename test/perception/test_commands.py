@@ -9,6 +9,8 @@ import pytest
 from mono_depth_ros.cli.main import main
 from mono_depth_ros.perception.inference import catalog
 from mono_depth_ros.sources.media import read_stills
+from mono_depth_ros.sources.media_source import MediaSource
+from mono_depth_ros.sources.source import Selection
 
 
 @pytest.fixture
@@ -51,6 +53,47 @@ def test_a_video_gives_a_map_for_each_frame(predict, tmp_path, make_picture):
     assert [still.stamp for still in read_stills([path])] == pytest.approx([0, 0.1, 0.2])
     assert predict(path, "--output-size", "camera", "--restore") == 0
     assert millimetres(tmp_path / "out" / "dive_000002.png").shape == (120, 160)
+    previews = list(read_stills([tmp_path / "out/preview/dive.mp4"]))
+    assert [still.stamp for still in previews] == pytest.approx([0, 0.1, 0.2])
+    left = previews[1].picture.rgb((320, 120))[:, :160]
+    assert cv2.PSNR(left, make_picture(160, 120, 1)[..., ::-1]) > 20
+
+
+def cloud(path):
+    header, _, body = path.read_bytes().partition(b"end_header\n")
+    vertices = np.frombuffer(body, [("xyz", "<f4", 3), ("rgb", "u1", 3)])
+    assert f"element vertex {len(vertices)}\n".encode() in header
+    return vertices
+
+
+def test_the_cloud_follows_a_calibration_then_the_fov_then_exif(predict, tmp_path, make_picture):
+    image = pytest.importorskip("PIL.Image")
+    exif = image.Exif()
+    exif.get_ifd(0x8769)[0xA405] = 43  # As long as the diagonal: 400 pixels here.
+    image.fromarray(make_picture(320, 240)).save(tmp_path / "a.jpg", exif=exif)
+    (tmp_path / "lens.yaml").write_text(
+        "image_width: 640\nimage_height: 480\n"
+        "camera_matrix: {data: [400, 0, 319.5, 0, 400, 239.5, 0, 0, 1]}"
+    )
+    for options, focal in [
+        ((), 400),
+        (("--fov", 70), 228.5),
+        (("--camera-info", tmp_path / "lens.yaml"), 200),
+    ]:
+        assert predict(tmp_path / "a.jpg", "--cloud", *options) == 0
+        vertices = cloud(tmp_path / "out/a.ply")
+        assert vertices["xyz"][-1] == pytest.approx((315 / focal, 235 / focal, 2), rel=0.01)
+        np.testing.assert_allclose(vertices["rgb"][0], make_picture()[0, 0], atol=8)
+
+
+def test_poses_make_the_images_one_sequence(predict, photos, tmp_path, capsys):
+    (poses := tmp_path / "poses.txt").write_text("7 0 0 0 0 0 0 1\n7.1 0.1 0 0 0 0 0 1\n")
+    first, second = MediaSource([photos], Selection(poses=str(poses))).frames()
+    assert (first.scene, first.stamp, second.pose.translation[0]) == (second.scene, 7, 0.1)
+    assert predict(photos, "--poses", poses) == 0
+    assert "measured in 0 of 2 frames" in capsys.readouterr().out
+    assert predict(photos / "a2.png", "--poses", poses) == 1
+    assert "2 poses for 1 images" in capsys.readouterr().err
 
 
 def test_a_bad_file_is_named_and_the_rest_are_done(predict, photos, tmp_path, capsys):

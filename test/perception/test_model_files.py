@@ -127,3 +127,12 @@ def test_damaged_facts_load_or_give_an_input_error(tiny_model, tmp_path):
         except InputError:
             refused += 1
     assert refused > 200
+
+
+def test_the_unknown_channel_is_nan_and_wins_over_sky(make_model, make_picture):
+    rgb = make_picture(128, 96)
+    rgb[:48, :, 2] = 255
+    for void in (None, 2):
+        model = make_model(void_channel=void, unknown_channel=2)
+        depth = Pipeline(Settings(model)).process(rgb).depth
+        assert np.isnan(depth[:22]).all() and np.isfinite(depth[26:]).all()

@@ -1,3 +1,4 @@
+import contextlib
 import struct
 import zlib
 
@@ -6,7 +7,7 @@ import numpy as np
 import pytest
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception.imaging.pixels import ENCODINGS, Picture, resize
+from mono_depth_ros.perception.imaging.pixels import ENCODINGS, BitDepth, Picture, resize
 
 RED = (255, 0, 0)
 
@@ -180,3 +181,50 @@ def test_shrinking_averages_fine_detail_away(size):
     noise = np.random.default_rng(0).integers(0, 256, size[::-1], dtype=np.uint8)
     ideal = cv2.resize(noise, (128, 96), interpolation=cv2.INTER_AREA)
     assert resize(noise, (128, 96)).std() < 2.2 * ideal.std()
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg"])
+@pytest.mark.parametrize("encoding", ["bayer_rggb8", "bayer_gbrg8"])
+def test_a_compressed_mosaic_is_demosaiced_by_its_label(encoding, suffix):
+    rgb = smooth_picture(320, 180)
+    label = f"{encoding}; {suffix[1:]} compressed {encoding}"
+    mosaic = encode(rgb, encoding)
+    # The last is a driver that demosaics before it compresses, and keeps the label.
+    for stored in (mosaic, np.dstack([mosaic] * 3), rgb[..., ::-1]):
+        picture = Picture.from_compressed(cv2.imencode(suffix, stored)[1], label)
+        for size in [(320, 180), (32, 18)]:
+            assert np.abs(picture.rgb(size).astype(int) - resize(rgb, size)).mean() < 3
+
+
+@pytest.mark.parametrize("order", ["<", ">"])
+@pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
+def test_sixteen_bit_pixels_give_one_image_however_many_bits_they_use(bits, order):
+    grey = smooth_picture(64, 48)[..., 0]
+    low_bits = np.random.default_rng(0).integers(0, 1 << bits - 8, grey.shape)
+    values = ((grey.astype(int) << bits - 8) + low_bits).astype(np.uint16)
+    raw = Picture.from_raw(
+        values.astype(f"{order}u2").tobytes(), "mono16", 64, 48, 128, order == ">"
+    )
+    for picture in (raw, Picture.from_compressed(cv2.imencode(".png", values)[1])):
+        np.testing.assert_array_equal(picture.rgb()[..., 0], grey)
+
+
+def test_a_dark_frame_of_a_known_camera_stays_dark():
+    camera = BitDepth()
+    for value, expected in [(4000, 250), (160, 10)]:
+        data = np.full((4, 4), value, "<u2").tobytes()
+        assert (Picture.from_raw(data, "mono16", 4, 4, 8, bit_depth=camera).rgb() == expected).all()
+
+
+@pytest.mark.parametrize("size", [(1, 1), (2, 1), (1, 2), (2, 2), (4, 2), (2, 6), (3, 3)])
+@pytest.mark.parametrize("encoding", [*ENCODINGS, ".jpg", ".png"])
+def test_tiny_images_decode_or_are_refused(encoding, size):
+    rgb = smooth_picture(*size)
+    with contextlib.suppress(InputError):
+        if encoding.startswith("."):
+            picture = Picture.from_compressed(cv2.imencode(encoding, rgb)[1])
+        else:
+            rows = size[1] * 3 // 2 if encoding.startswith("nv") else size[1]
+            picture = Picture.from_raw(bytes(64 * rows), encoding, *size, 64)
+        for wanted in [size, (1, 1), (2, 1), (128, 96)]:
+            assert picture.rgb(wanted).shape == (*wanted[::-1], 3)

@@ -11,8 +11,8 @@ import numpy as np
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.camera import Size
+from mono_depth_ros.perception.geometry.settings import MAX_SIDE
 from mono_depth_ros.perception.imaging.headers import is_jpeg, is_tiff, stated_size
-from mono_depth_ros.perception.settings import MAX_SIDE
 
 # Encoding without its bit depth -> channels, and the conversion to RGB.
 _PLAIN = {

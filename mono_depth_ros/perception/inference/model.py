@@ -70,6 +70,10 @@ class Model:
             error = np.exp(np.minimum(channel(channels[facts.uncertainty_channel]), _LOG_LIMIT))
         if facts.void_channel:
             void = channel(channels[facts.void_channel]) > 0
+        if facts.unknown_channel:
+            unknown = channel(channels[facts.unknown_channel]) > 0
+            log_depth[unknown] = np.nan
+            void = None if void is None else void & ~unknown
         return Prediction(log_depth, error, void)
 
     def invoke(self, rgb: np.ndarray) -> np.ndarray:
@@ -161,7 +165,9 @@ class Model:
         if len(sides) == 3:
             planar = sides[0] < sides[2]
             count, height, width = sides if planar else (sides[2], *sides[:2])
-            needed = 1 + max(self.facts.uncertainty_channel or 0, self.facts.void_channel or 0)
+            facts = self.facts
+            named = facts.uncertainty_channel, facts.void_channel, facts.unknown_channel
+            needed = 1 + max(number or 0 for number in named)
             if min(width, height) > 1 and count <= 4:
                 if count < needed:
                     raise self._unsuitable(f"{count} output channels", f"{needed}, by its facts")

@@ -78,6 +78,10 @@ class DataSet(Source):
         self.parts[field] = ", ".join(patterns)
         return [item for item in items if getattr(item, field) in chosen]
 
+    def _in_metres(self, truth: np.ndarray) -> np.ndarray:
+        scale = self.selection.truth_scale
+        return truth if scale is None else truth * np.float32(scale)
+
     def truths(self, split: str) -> Iterator[np.ndarray]:
         items = [item for item in self._all if split in ("all", item.split)]
         tested = {item.origin for item in self._all if item.split == "test"}
@@ -85,14 +89,14 @@ class DataSet(Source):
         for item in items[:: len(items) // _SAMPLE + 1]:
             with suppress(InputError, OSError):
                 if (truth := item.load()[2]) is not None:
-                    yield truth
+                    yield self._in_metres(truth)
 
     def frames(self) -> Iterator[Frame]:
         for item in self._items:
             try:
                 picture, camera, truth = item.load()
                 camera = camera or self.assumed_camera(picture.size)
-                truth = None if truth is None else _registered(truth, camera)
+                truth = None if truth is None else _registered(self._in_metres(truth), camera)
             except (InputError, OSError) as error:
                 self.notes.count("Unreadable frames were left out", f"{item.name}: {error}")
                 continue
