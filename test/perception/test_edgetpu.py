@@ -1,5 +1,6 @@
 """There is no Edge TPU here: stand-ins take the place of pycoral, its library and the compiler."""
 
+import contextlib
 import ctypes.util
 import os
 import shutil
@@ -156,17 +157,37 @@ def test_the_op_list_is_checked_first(model, tiny_model, compiler, monkeypatch):
         compile_for_edgetpu(model)
 
 
-@pytest.mark.parametrize(
-    ("name", "version", "problem"),
-    [("HARD_SWISH", 1, "HARD_SWISH"), ("TRANSPOSE_CONV", 4, "TRANSPOSE_CONV version 4")],
-)
-def test_unmapped_ops_and_versions_are_named(model, name, version, problem):
+@contextlib.contextmanager
+def edited(model):
+    """The model's flatbuffer as objects, and their schema. It is written back afterwards."""
     schema = pytest.importorskip("ai_edge_litert.schema_py_generated")
     import flatbuffers
 
-    graph, builder = schema.ModelT.InitFromPackedBuf(model.read_bytes()), flatbuffers.Builder()
-    graph.operatorCodes[0].builtinCode = getattr(schema.BuiltinOperator, name)
-    graph.operatorCodes[0].version = version
-    builder.Finish(graph.Pack(builder), b"TFL3")
+    content, builder = schema.ModelT.InitFromPackedBuf(model.read_bytes()), flatbuffers.Builder()
+    yield content, schema
+    builder.Finish(content.Pack(builder), b"TFL3")
     model.write_bytes(builder.Output())
+
+
+@pytest.mark.parametrize(
+    ("name", "version", "problem"),
+    [
+        ("HARD_SWISH", 1, "HARD_SWISH"),
+        ("TRANSPOSE_CONV", 4, "TRANSPOSE_CONV version 4"),
+        ("FULLY_CONNECTED", 4, "FULLY_CONNECTED with per-channel weights"),
+    ],
+)
+def test_unmapped_ops_and_versions_are_named(model, name, version, problem):
+    with edited(model) as (content, schema):
+        content.operatorCodes[0].builtinCode = getattr(schema.BuiltinOperator, name)
+        content.operatorCodes[0].version = version
+        content.subgraphs[0].tensors[1].quantization.scale = [0.1, 0.2, 0.3]
     assert unmapped_ops(model) == [problem]
+
+
+@pytest.mark.parametrize("bias", [2**31 - 1, -(2**31)])
+def test_a_saturated_bias_is_named(model, bias):
+    with edited(model) as (content, _):
+        buffer = content.buffers[content.subgraphs[0].tensors[2].buffer]
+        buffer.data = np.array([0, bias, 0], "<i4").view(np.uint8)
+    assert unmapped_ops(model) == ["CONV_2D with a bias that fills its 32 bits"]

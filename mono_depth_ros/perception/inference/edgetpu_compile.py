@@ -6,6 +6,9 @@ import struct
 import subprocess
 import tempfile
 from pathlib import Path
+from typing import Any
+
+import numpy as np
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.outputs import OutputFolder
@@ -56,6 +59,8 @@ MAPPED = {
     "TRANSPOSE": 2,
     "TRANSPOSE_CONV": 3,
 }
+_BIAS_INPUT = {"CONV_2D": 2, "DEPTHWISE_CONV_2D": 2, "FULLY_CONNECTED": 2, "TRANSPOSE_CONV": 3}
+_MAX_BIAS = 0.9 * 2**31  # A larger one was clipped, or leaves the sum no room.
 
 
 def unmapped_ops(path: str | Path) -> list[str]:
@@ -73,7 +78,8 @@ def unmapped_ops(path: str | Path) -> list[str]:
         for operator in graph.operators:
             code = model.operatorCodes[operator.opcodeIndex]
             name = names.get(max(code.builtinCode, code.deprecatedBuiltinCode), "an unknown op")
-            tensors = [graph.tensors[i] for i in (*operator.inputs, *operator.outputs) if i >= 0]
+            inputs = [graph.tensors[i] for i in operator.inputs if i >= 0]
+            tensors = inputs + [graph.tensors[i] for i in operator.outputs]
             if name not in MAPPED:
                 problems.add(name)
             elif any(tensor.type not in allowed for tensor in tensors):
@@ -82,7 +88,21 @@ def unmapped_ops(path: str | Path) -> list[str]:
                 problems.add(f"{name} with a dynamic shape")
             elif code.version > MAPPED[name]:
                 problems.add(f"{name} version {code.version}")
+            elif fault := _silent_fault(name, inputs, model.buffers):
+                problems.add(f"{name} with {fault}")
     return sorted(problems)
+
+
+def _silent_fault(name: str, inputs: list[Any], buffers: list[Any]) -> str:
+    """What a TFLite of the compiler's age accepts without an error, and computes wrongly."""
+    if name == "FULLY_CONNECTED" and np.size(getattr(inputs[1].quantization, "scale", 1)) > 1:
+        return "per-channel weights"
+    if name in _BIAS_INPUT and len(inputs) > _BIAS_INPUT[name]:
+        data = buffers[inputs[_BIAS_INPUT[name]].buffer].data
+        bias = np.frombuffer(b"" if data is None else data, "<i4").astype(np.int64)
+        if (np.abs(bias) > _MAX_BIAS).any():
+            return "a bias that fills its 32 bits"
+    return ""
 
 
 def compile_for_edgetpu(model: str | Path) -> Path:
