@@ -9,7 +9,8 @@ NAME = "mono_depth_ros"
 MANIFEST = ElementTree.parse("package.xml")
 REPORTS = ["matplotlib>=3.6", "scipy>=1.10"]
 BAGS = ["rosbags>=0.11.9", "lz4", "backports.zstd; python_version < '3.14'"]
-EVALUATE = [*REPORTS, *BAGS, "av", "h5py"]
+VIDEO = ["av>=15"]
+EVALUATE = [*REPORTS, *BAGS, *VIDEO, "h5py"]
 
 setup(
     name=NAME,
@@ -46,6 +47,8 @@ setup(
         "tflite-runtime; platform_machine == 'armv7l'",
     ],
     extras_require={
+        "video": VIDEO,
+        "onnx": ["onnxruntime"],
         "evaluate": EVALUATE,
         "energy": REPORTS,
         "demo": [*EVALUATE, "scikit-image>=0.22"],

@@ -16,13 +16,14 @@ from launch_ros.parameter_descriptions import ParameterValue
 SHARE = get_package_share_directory("mono_depth_ros")
 PROFILES = "FASTRTPS_DEFAULT_PROFILES_FILE"
 ARGUMENTS = {
-    "source": (None, "A bag, video, picture, folder or data set"),
+    "source": (None, "A bag, video, image, folder or data set"),
     "rate": ("0", "Frames a second; 0 is the source's own pace, or 1 for stills"),
     "loop": ("true", "Start again at the end, instead of exiting"),
     "image_topic": ("", "A bag's camera, if it has several"),
     "replay_params_file": ("", "More parameters of replay_node"),
     "rviz": ("true", "Show image, depth and cloud in RViz"),
     "parent_frame": ("base_link", "Publish the camera's pose in this frame; RViz needs one"),
+    "prefer_tf": ("true", "Do so only if the source's own TF does not place the camera"),
 }
 
 
@@ -35,6 +36,8 @@ def replay_node(context):
         for name in (*types, "horizontal_fov_deg", "rate", "loop", "use_sim_time")
         if given[name]
     }
+    if not given["replay_params_file"]:  # The depth node's own guess is recorded as a guess.
+        parameters["publish_guess"] = False
     large_frames = os.path.join(SHARE, "config", "fastdds_large_frames.xml")
     return [
         Node(

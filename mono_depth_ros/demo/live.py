@@ -29,6 +29,7 @@ def play(scene: Scene, bag: Path) -> Outcome:
             with BagWriter(source) as writer:
                 write_frames(writer, scene.frames())
         played = {"source": str(source), "rate": RATE, "max_frames": MAX_FRAMES}
+        played |= {"publish_guess": False}
         played |= {k: v for k, v in scene.settings.items() if k == "horizontal_fov_deg"}
         with (
             BagWriter(bag) as writer,
@@ -41,7 +42,7 @@ def play(scene: Scene, bag: Path) -> Outcome:
             recorder.spin_until(lambda: bool(recorder.milliseconds), timeout=3)
     outcome.points, outcome.milliseconds = recorder.points, recorder.milliseconds
     outcome.anchored = recorder.anchored
-    with BagSource(bag, Selection()) as recorded:
+    with BagSource(bag, Selection(truth=True)) as recorded:
         for frame in recorded.recorded_frames():
             if frame.recorded is not None:
                 outcome.add(frame, frame.recorded)

@@ -13,7 +13,8 @@ from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.rendering import render_dive
-from mono_depth_ros.sources.source import Frame, Reading
+from mono_depth_ros.sources.readings import range_reading
+from mono_depth_ros.sources.source import Frame
 
 RATE = 10.0
 FRAMES = 20
@@ -75,6 +76,6 @@ def _dive_frame(index: int) -> Frame:
         water="II",
         travel=0.05 * index,
     )
-    echo = Reading("range", None, lambda sensors: sensors.add_range(stamp, shot.altitude))
+    echo = range_reading(stamp, shot.altitude)
     picture, camera = Picture.from_rgb(shot.rgb), Camera.from_focal(*size, shot.fx)
     return Frame("dive", stamp, picture, camera, shot.depth, readings=[echo])

@@ -11,13 +11,13 @@ from sensor_msgs.msg import BatteryState
 
 from mono_depth_ros.nodes.support.diagnostics import (
     ERROR,
-    FRAMES_PROCESSED,
     OK,
     WARN,
     Diagnostics,
     Status,
     steady_timer,
 )
+from mono_depth_ros.nodes.support.keys import FRAMES_PROCESSED
 from mono_depth_ros.nodes.support.parameters import Parameters
 from mono_depth_ros.power.integral import longest_step
 from mono_depth_ros.power.meter import Interval, Meter

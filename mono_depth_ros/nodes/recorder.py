@@ -1,6 +1,7 @@
 """The demo's stand-in for `ros2 bag record`, which the ROS wheels lack."""
 
 import math
+import posixpath
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -16,23 +17,22 @@ from sensor_msgs.msg import PointCloud2
 
 from mono_depth_ros.nodes import playback
 from mono_depth_ros.nodes.depth import outputs
-from mono_depth_ros.nodes.depth.meter import latency_key
-from mono_depth_ros.nodes.support.messages import DEFAULT_FRAME
+from mono_depth_ros.nodes.support import keys, tf
 from mono_depth_ros.sources.bags.writer import BagWriter
 from mono_depth_ros.sources.source import Frame
 
 OUTPUTS = "recording/image/compressed", "recording/camera_info", "depth/image", "depth/camera_info"
-INPUTS = "truth/image", "truth/camera_info", "range", "imu", "anchor_points"
+INPUTS = [topic for topic in playback.TOPICS if topic not in ("image", "camera_info")]
+QUEUE_DEPTH = 100
 
 
 def write_frames(bag: BagWriter, frames: Iterable[Frame]) -> None:
     """Store frames as a camera's own recording of them."""
     for frame in frames:
-        stamp = frame.stamp or 0.0
-        for topic, message in playback.frame_messages(frame, stamp, DEFAULT_FRAME):
-            bag.write(
-                f"/{topic}", _name(type(message)), round(stamp * 1e9), serialize_message(message)
-            )
+        arrival = round((frame.stamp or 0.0) * 1e9)
+        for topic, message in playback.frame_messages(frame):
+            data = serialize_message(message)
+            bag.write(posixpath.join("/", topic), _name(type(message)), arrival, data)
 
 
 class Recorder:
@@ -47,7 +47,8 @@ class Recorder:
         self._executor.add_node(node)
         kinds = {topic: outputs.TOPICS[topic][0] for topic in OUTPUTS}
         for topic, kind in (kinds | {topic: playback.TOPICS[topic] for topic in INPUTS}).items():
-            node.create_subscription(kind, topic, partial(self._write, topic, kind), 30, raw=True)
+            qos = tf.LATCHED if topic == "/tf_static" else QUEUE_DEPTH
+            node.create_subscription(kind, topic, partial(self._write, topic, kind), qos, raw=True)
         node.create_subscription(PointCloud2, "depth/points", self._on_cloud, 1)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
@@ -57,7 +58,7 @@ class Recorder:
             self._executor.spin_once(timeout_sec=0.05)
 
     def _write(self, topic: str, kind: type, data: bytes) -> None:
-        self._bag.write(f"/{topic}", _name(kind), time.time_ns(), data)
+        self._bag.write(posixpath.join("/", topic), _name(kind), time.time_ns(), data)
 
     def _on_cloud(self, cloud: PointCloud2) -> None:
         self.points = np.frombuffer(cloud.data, np.float32).reshape(-1, 4)
@@ -67,9 +68,9 @@ class Recorder:
         if statuses := [status for status in report.status if status.name.startswith(ours)]:
             self._write("diagnostics", DiagnosticArray, serialize_message(report))
             facts = {pair.key: pair.value for status in statuses for pair in status.values}
-            self.connected = set(facts.get("topics read", "").split(", ")) > set(OUTPUTS)
-            self.anchored = facts.get("anchored") == "true"
-            if latency := facts.get(latency_key("total")):
+            self.connected = set(facts.get(keys.TOPICS_READ, "").split(", ")) > set(OUTPUTS)
+            self.anchored = facts.get(keys.ANCHORED) == "true"
+            if latency := facts.get(keys.latency("total")):
                 self.milliseconds.append(float(latency))
 
 

@@ -94,14 +94,15 @@ class Rig:
         self.processes.append(Process(*command, **options))
         return self.processes[-1]
 
-    def start(self, name, *ros_args, env=None, **parameters):
-        """Start depth_node, replay_node or power_node, by its first word."""
+    def start(self, name, *ros_args, env=None, prelude="", **parameters):
+        """Start depth_node, replay_node or power_node, by its first word, after some Python."""
         arguments = ["--ros-args", "-r", f"__ns:={self.namespace}", *ros_args]
+        arguments += ["-r", "/tf:=tf", "-r", "/tf_static:=tf_static"]  # Each rig has its own tree.
         for key, value in parameters.items():
             text = yaml.safe_dump([value], default_flow_style=True, width=1 << 20).strip()[1:-1]
             arguments += ["-p", f"{key}:={text}"]
         code = f"from mono_depth_ros.nodes.{name}_main import main; raise SystemExit(main())"
-        return self.run(sys.executable, "-c", code, *arguments, env=env)
+        return self.run(sys.executable, "-c", f"{prelude}\n{code}", *arguments, env=env)
 
     def until(self, condition, each=None, period=0.1):
         """Spin until `condition()` gives something true, calling `each` every `period`."""

@@ -217,6 +217,14 @@ def test_the_recording_is_small_and_has_its_own_calibration(running, calibrate, 
     assert (info.width, info.height, info.k[0], info.d[0]) == pytest.approx((640, 360, 400, -0.1))
 
 
+def test_a_guessed_field_of_view_is_recorded_as_no_calibration(running, calibrate, make_picture):
+    calibrate(CameraInfo())
+    topics = "recording/camera_info", "depth/camera_info"
+    recorded, used = running.ask(image_message(make_picture(1280, 720)), *topics)
+    assert (recorded.width, recorded.height) == (640, 360)
+    assert not any(recorded.k) and used.k[0] > 0
+
+
 def test_parameters_change_while_frames_flow(running, make_picture, tmp_path):
     rig, frame = running.rig, image_message(make_picture())
     mask = np.full((48, 64), 255, np.uint8)

@@ -60,6 +60,7 @@ def test_a_1080p_frame_waits_whole_for_a_node_that_is_off_the_cpu(rig, tiny_mode
         (4194304, {}, 2),
         (4194304, {"ROS_DISTRO": "kilted"}, 1),
         (212992, {}, 0),
+        (4194304, {"MONO_DEPTH_UDP_INPUT": "0"}, 0),
         (4194304, {"FASTRTPS_DEFAULT_PROFILES_FILE": "mine.xml"}, 0),
         (4194304, {"FASTDDS_BUILTIN_TRANSPORTS": "LARGE_DATA"}, 0),
     ],
@@ -70,6 +71,46 @@ def test_the_users_own_transport_is_kept(monkeypatch, tmp_path, limit, own, prof
     monkeypatch.setattr(os, "environ", dict(own))
     transport.receive_over_udp()
     assert own.items() <= os.environ.items() and len(os.environ) == len(own) + profiles
+
+
+@pytest.mark.parametrize("switch", ["", "0"])
+def test_the_transport_override_says_that_it_acted(rig, tiny_model, switch):
+    node = rig.start("depth", model=tiny_model, env={transport.SWITCH: switch})
+    rig.until(lambda: "Active" in node.log)
+    assert (f"{transport.SWITCH}=0 turns this off" in node.log) == (not switch)
+
+
+STALLING = """
+import os, time
+from mono_depth_ros.perception.inference.model import Model
+
+def predict(*arguments, predict=Model.predict, **options):
+    while os.path.exists({flag!r}):
+        time.sleep(0.01)
+    return predict(*arguments, **options)
+
+Model.predict = predict
+"""
+
+
+def test_a_stalled_model_holds_up_no_callback(rig, tiny_model, make_picture, tmp_path):
+    flag = tmp_path / "stall"
+    rig.start("depth", model=tiny_model, prelude=STALLING.format(flag=str(flag)))
+    depth, camera = rig.listen("depth/image", Image), Camera(rig).connect()
+    frame = image_message(make_picture(32, 24))
+    camera.ask(frame, depth)
+    flag.touch()
+    try:
+        stuck = rig.status(
+            "mono_depth: camera", lambda s: "one frame" in s.message, lambda: camera.send(frame)
+        )
+        assert stuck.level == ERROR
+        assert rig.state() == "active" and not rig.set(output_size="8x6")
+        depth.clear()
+    finally:
+        flag.unlink()
+    assert rig.until(lambda: depth.stamped(frame.header)).width == 8
+    assert len(depth) == 2  # The stalled frame, and the newest of those that came meanwhile.
 
 
 def test_the_newest_frame_wins(rig, tiny_model, make_picture):

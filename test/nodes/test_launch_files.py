@@ -1,6 +1,6 @@
 """The launch files under the real `ros2 launch`, wherever it and this package are installed.
 
-RViz, tf2_ros and `ros2 bag` are replaced by a program that prints its arguments: these tests are
+RViz and `ros2 bag` are replaced by a program that prints its arguments: these tests are
 about what is asked of them.
 """
 
@@ -10,8 +10,12 @@ import shutil
 
 import cv2
 import pytest
+from rcl_interfaces.srv import GetParameters
+from rclpy.parameter import parameter_value_to_python
 from ros_rig import ROOT, Camera, compressed_message, image_message, info_message
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan
+
+from mono_depth_ros.nodes.support import tf
 
 pytest.importorskip("launch_ros")
 pytest.importorskip("ros2launch")
@@ -19,11 +23,7 @@ pytest.importorskip("ros2launch")
 
 @pytest.fixture
 def launch(rig, tiny_model, tmp_path):
-    for package, program in (
-        ("rviz2", "rviz2"),
-        ("tf2_ros", "static_transform_publisher"),
-        ("ros2bag", "ros2"),
-    ):
+    for package, program in (("rviz2", "rviz2"), ("ros2bag", "ros2")):
         for folder in ("share/ament_index/resource_index/packages", f"lib/{package}"):
             (tmp_path / folder).mkdir(parents=True, exist_ok=True)
         (tmp_path / "share/ament_index/resource_index/packages" / package).touch()
@@ -57,6 +57,7 @@ def test_a_remapped_camera_brings_its_camera_info(rig, launch, make_picture):
 
 def test_transform_rviz_recording_and_power(rig, launch, make_picture):
     extras = {"rviz": True, "record": True, "record_topics": "/lidar", "range": "/ping"}
+    extras |= {"odom": "wheels"}
     extras |= {"power": True, "shunt_ohms": 0.002, "autostart": False}
     extras |= {"camera_rpy": "0,0,1.5708", "obstacle_topic": "fcu"}
     process = launch("depth", parent_frame="base_link", camera_xyz="0.2,0,-0.1", **extras)
@@ -69,14 +70,33 @@ def test_transform_rviz_recording_and_power(rig, launch, make_picture):
     assert answer.header.frame_id == optical
     rig.until(lambda: ("power_monitor", rig.namespace) in rig.node.get_node_names_and_namespaces())
 
+    static = rig.listen("/tf_static", tf.TFMessage, tf.LATCHED)
+    placed = rig.until(
+        lambda: [
+            t for m in static for t in m.transforms if t.child_frame_id == scan.header.frame_id
+        ]
+    )[0]
+    assert (placed.header.frame_id, placed.transform.translation.z) == ("base_link", -0.1)
+    assert rig.node.count_subscribers(f"{rig.namespace}/wheels") == 1
+
     log = process.log
-    assert "--x 0.2 --y 0.0 --z -0.1" in log and f"--child-frame-id {optical}" in log
-    assert f"--yaw 0 --frame-id base_link --child-frame-id {scan.header.frame_id}" in log
     assert "depth.rviz -f base_link" in log
     recorded = re.compile(re.search(r"ros2 bag record .*--max-bag-size .*--regex (\S+)", log)[1])
-    for topic in ("/ping", "/lidar", "/tf_static", f"{rig.namespace}/recording/image/compressed"):
+    relative = (f"{rig.namespace}/{topic}" for topic in ("wheels", "recording/image/compressed"))
+    for topic in ("/ping", "/lidar", "/tf", "/tf_static", *relative):
         assert recorded.search(topic)
     assert not recorded.search(f"{rig.namespace}/image")
+
+
+def test_any_parameter_can_be_given_on_the_launch_line(rig, launch):
+    given = {"camera_height": 0.4, "threads": 2, "motion": False, "frame_id": "7"}
+    given |= {"obstacle_band": [0.1, 2], "underwater": "true"}
+    process = launch("depth", params_file="ground", max_rat=5, udp_input=False, **given)
+    assert rig.state() == "active"
+    values = rig.call(GetParameters, "mono_depth/get_parameters", names=list(given)).values
+    assert list(map(parameter_value_to_python, values)) == list(given.values())
+    rig.until(lambda: "Active" in process.log)
+    assert "did you mean max_rate?" in process.log and "large frames" not in process.log
 
 
 def test_replay_plays_into_the_node_and_ends_with_its_source(rig, launch, tmp_path, make_picture):
@@ -89,7 +109,7 @@ def test_replay_plays_into_the_node_and_ends_with_its_source(rig, launch, tmp_pa
 
 @pytest.mark.parametrize(
     "arguments",
-    [{"params_file": "nonesuch"}, {"rviz": "yes"}, {"camera_xyz": "1,2", "parent_frame": "a"}],
+    [{"params_file": "nonesuch"}, {"rviz": "yes"}, {"camera_xyz": "1,2"}, {"max_rate": "fast"}],
 )
 def test_a_bad_argument_is_named(launch, arguments):
     process = launch("depth", **arguments)

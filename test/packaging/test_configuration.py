@@ -1,12 +1,14 @@
 """What is written down agrees with what the node declares."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 import yaml
 
 from mono_depth_ros.nodes.depth.settings import NodeSettings
-from mono_depth_ros.nodes.reference import parameter_table
+from mono_depth_ros.nodes.reference import tables_by_stage
 
 ROOT = Path(__file__).parents[2]
 
@@ -55,6 +57,16 @@ def test_rviz_shows_topics_that_exist():
         assert item["Class"].endswith(TOPICS[item["Topic"]["Value"]][0].__name__)
 
 
+def test_the_launch_files_import_only_what_rosdep_installs():
+    """`ros2 launch` runs on the system's Python, which has no TFLite interpreter."""
+    code = (
+        "import sys, mono_depth_ros.nodes.depth.settings, mono_depth_ros.nodes.support.transport;"
+        "print(*sys.modules)"
+    )
+    loaded = subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split()
+    assert not {"ai_edge_litert", "tflite_runtime", "onnxruntime", "rosbags", "av"} & set(loaded)
+
+
 def test_the_reference_table_is_current():
     """To mend it, paste in the output of `python -m mono_depth_ros.nodes.reference`."""
-    assert parameter_table(NodeSettings.specs()) in (ROOT / "docs/depth-node.md").read_text()
+    assert tables_by_stage(NodeSettings) in (ROOT / "docs/depth-node.md").read_text()

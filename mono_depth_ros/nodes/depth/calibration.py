@@ -28,13 +28,19 @@ class Calibration:
         self._used: tuple[object, Camera] | None = None
         self._problem = ""
 
+    @property
+    def guessed(self) -> bool:
+        """Whether the last camera came from `horizontal_fov_deg`."""
+        return bool(self._problem)
+
     def camera(self, size: Size, settings: NodeSettings, image_topic: str) -> Camera:
-        """The camera that took a picture of `size` just now."""
+        """The camera that took an image of `size` just now."""
         self._listen()
-        key = size, settings, self._info[AFTER_STAMP]
+        rectified = settings.rectified or is_rectified(image_topic)
+        key = size, rectified, settings.horizontal_fov_deg, self._info[AFTER_STAMP]
         if self._used is None or self._used[0] != key:
             try:
-                camera = self._read(settings.rectified or is_rectified(image_topic)).fitted(size)
+                camera = self._read(rectified).fitted(size)
                 problem = ""
             except InputError as error:
                 camera = Camera.from_fov(*size, settings.horizontal_fov_deg)
@@ -55,9 +61,10 @@ class Calibration:
             "horizontal field of view (deg)": f"{camera.horizontal_fov_deg:.1f}",
             "lens": lens,
         }
+        crop = f"; {camera.crop_note}" if camera.crop_note else ""
         if self._problem:
-            return Status("calibration", WARN, self._problem, values)
-        return Status("calibration", OK, f"CameraInfo from {self.subscription.topic}", values)
+            return Status("calibration", WARN, self._problem + crop, values)
+        return Status("calibration", OK, f"CameraInfo from {self.subscription.topic}{crop}", values)
 
     def _listen(self) -> None:
         if not (self._info or self._waited) and self._node.count_publishers(

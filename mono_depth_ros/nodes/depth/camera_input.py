@@ -1,7 +1,8 @@
 """The camera as the depth node hears it: its frames, and what became of them."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
@@ -9,14 +10,14 @@ from sensor_msgs.msg import CompressedImage, Image
 from mono_depth_ros.nodes.depth.settings import NodeSettings
 from mono_depth_ros.nodes.support import cdr
 from mono_depth_ros.nodes.support.diagnostics import ERROR, OK, WARN, Rate, Status
-from mono_depth_ros.nodes.support.subscriptions import NUMBERED, MatchedSubscription
-from mono_depth_ros.perception.imaging.pixels import Picture
+from mono_depth_ros.nodes.support.internals import NUMBERED
+from mono_depth_ros.nodes.support.subscriptions import MatchedSubscription
+from mono_depth_ros.perception.imaging.pixels import BitDepth, Picture
 
-# With room for one frame only, DDS discards a large frame that it is still mending when the next
-# one begins. Mended frames arrive together: a quick node answers them all, a slow one the last.
+# With room for one frame only, DDS discards a large frame that it is still reassembling when the
+# next one begins. Such frames arrive together: a quick node answers them all, a slow one the last.
 QUEUE_DEPTH = 4
 QUICK_SECONDS = 0.01
-STREAM_SECONDS = 0.1
 WARN_SECONDS = 5.0
 JUMP_BACK, JUMP_AHEAD = 0.5, 5.0  # Seconds. A bag may play faster than it was recorded.
 
@@ -32,39 +33,73 @@ def image_topic(node: Node, transport: str) -> str:
     )
 
 
-class Frames:
-    """Calls `on_frame` with the newest frame, still serialised, at up to `max_rate`."""
+class CameraInput:
+    """Gives the newest frame, still serialised, at up to `max_rate`."""
 
-    def __init__(self, node: Node, settings: NodeSettings, on_frame: Callable[[bytes], None]):
+    def __init__(self, node: Node, settings: NodeSettings):
         self.settings = settings
-        self._node, self._on_frame = node, on_frame
+        self._node = node
         self.subscription = self._subscription()
+        self._bits = BitDepth()
         self._received = Rate()
         self._overtaken = self._skipped = self._bad = 0
         self._problem, self._problem_time = "", -float("inf")
-        self._heard = self._due = self._busy = 0.0
+        self._heard = self._working_since = self._work_seconds = 0.0
+        self._max_rate = self._due = 0.0
         self._last: tuple[float, float] | None = None  # A frame's stamp, and when it came.
         self._jumps, self._jump, self._jump_time = 0, 0.0, -float("inf")
 
-    def update(self, settings: NodeSettings) -> None:
+    def open(self, settings: NodeSettings) -> None:
+        """Subscribe, or follow a change of `transport` or of the publishers."""
         moved = settings.transport != self.settings.transport
-        self.settings, self._due = settings, 0.0
+        self.settings = settings
         if moved:
             self.subscription.close()
             self.subscription = self._subscription()
-
-    def open(self) -> None:
         if not self.subscription.is_open:
-            self._heard = time.monotonic()
+            self._heard, self._bits = time.monotonic(), BitDepth()
         self.subscription.open()
+
+    def take(self, max_rate: float) -> bytes | None:
+        """The frame to answer next, if one has come and is due."""
+        waiting = self.subscription.take()
+        if (message := next(waiting, None)) is None:
+            return None
+        now = self._heard = time.monotonic()
+        self._received.count += 1
+        if max_rate != self._max_rate:
+            self._max_rate, self._due = max_rate, 0.0
+        if now < self._due:
+            self._skipped += 1
+            return None
+        if self._work_seconds > QUICK_SECONDS:
+            for newer in waiting:
+                message = newer
+                self._received.count += 1
+                self._overtaken += 1
+        if max_rate:
+            # Half a period of slack, so that jitter does not cost a camera at that rate a frame.
+            period = 1 / max_rate
+            self._due = max(self._due, now - period / 2) + period
+        return message
+
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """Time the work on a frame."""
+        self._working_since = time.monotonic()
+        try:
+            yield
+        finally:
+            self._work_seconds = time.monotonic() - self._working_since
+            self._working_since = 0.0
 
     def decode(self, message: bytes) -> tuple[cdr.WireImage, Picture]:
         if self.settings.transport == "compressed":
             wire = cdr.read_compressed_image(message)
-            return wire, Picture.from_compressed(wire.data)
+            return wire, Picture.from_compressed(wire.data, wire.encoding, bit_depth=self._bits)
         wire = cdr.read_image(message)
         layout = wire.encoding, wire.width, wire.height, wire.step, wire.is_bigendian
-        return wire, Picture.from_raw(wire.data, *layout)
+        return wire, Picture.from_raw(wire.data, *layout, bit_depth=self._bits)
 
     def follow_clock(self, stamp: float) -> None:
         """Note when the camera's stamps jump. Nothing is dropped for it."""
@@ -96,7 +131,12 @@ class Frames:
             "clock jumps": self._jumps,
         }
         if not self.subscription.is_open:
-            return Status("camera", OK, "idle: nobody reads an output", values)
+            return Status("camera", OK, "idle: no output has a subscriber", values)
+        if (since := self._working_since) and now - since > self.settings.camera_timeout:
+            stuck = (
+                f"one frame has taken {now - since:.0f} s so far; check the model and its device"
+            )
+            return Status("camera", ERROR, stuck, values)
         if now - self._heard > self.settings.camera_timeout:
             silence = f"silent: no frame on {topic} for {now - self._heard:.0f} s; {self._remedy()}"
             self._node.get_logger().warning(f"The camera is {silence}", throttle_duration_sec=30.0)
@@ -110,34 +150,7 @@ class Frames:
     def _subscription(self) -> MatchedSubscription:
         kind = Image if self.settings.transport == "raw" else CompressedImage
         topic = image_topic(self._node, self.settings.transport)
-        return MatchedSubscription(self._node, kind, topic, QUEUE_DEPTH, self._stream, raw=True)
-
-    def _stream(self, message: bytes) -> None:
-        """Take the next few frames too: a turn of rclpy's executor costs as much as the network."""
-        end = time.monotonic() + STREAM_SECONDS
-        self._receive(message)
-        while time.monotonic() < end and self.subscription.wait(STREAM_SECONDS):
-            if following := next(self.subscription.take(), None):
-                self._receive(following)
-            del following  # Or it would lie in memory beside the next one.
-
-    def _receive(self, message: bytes) -> None:
-        now = self._heard = time.monotonic()
-        self._received.count += 1
-        if now < self._due:
-            self._skipped += 1
-            return
-        if self._busy > QUICK_SECONDS:
-            for newer in self.subscription.take():
-                message = newer
-                self._received.count += 1
-                self._overtaken += 1
-        if self.settings.max_rate:
-            # Half a period of slack, so that jitter does not cost a camera at that rate a frame.
-            period = 1 / self.settings.max_rate
-            self._due = max(self._due, now - period / 2) + period
-        self._on_frame(message)
-        self._busy = time.monotonic() - now
+        return MatchedSubscription(self._node, kind, topic, QUEUE_DEPTH, raw=True)
 
     def _remedy(self) -> str:
         other = "compressed" if self.settings.transport == "raw" else "raw"

@@ -1,5 +1,6 @@
-"""The depth node's topics. Each message is made only if somebody reads it."""
+"""The depth node's topics. Each message is made only if it has a subscriber."""
 
+import dataclasses
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
@@ -12,10 +13,11 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image, LaserScan, Point
 from std_msgs.msg import Header
 
 from mono_depth_ros.nodes.depth import obstacle_messages
+from mono_depth_ros.nodes.depth.autopilot import AutopilotLink
 from mono_depth_ros.nodes.depth.settings import NodeSettings
 from mono_depth_ros.nodes.support import messages
 from mono_depth_ros.nodes.support.subscriptions import Unwatched
-from mono_depth_ros.perception.camera import Camera
+from mono_depth_ros.perception.camera import Camera, Size
 from mono_depth_ros.perception.frame import DepthFrame
 from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.pipeline import Pipeline
@@ -25,33 +27,46 @@ QUEUE_DEPTH = 3
 RECORDING_SIDE = 640
 
 
+@dataclasses.dataclass
 class Products:
     """What can be made of one camera frame."""
 
-    def __init__(self, pipeline: Pipeline, picture: Picture, camera: Camera, stamp: float):
-        self._pipeline, self._picture, self._camera, self._stamp = pipeline, picture, camera, stamp
-        self.processed: DepthFrame | None = None
+    pipeline: Pipeline
+    image: Picture
+    camera: Camera
+    guessed: bool  # Whether `camera` stands in for a calibration.
+    stamp: float
+    frame_ids: list[str]  # Names of the image's optical frame, best first.
+    with_scan: bool  # Whether an output needs the obstacle stage.
+    processed: DepthFrame | None = None
 
     @property
     def frame(self) -> DepthFrame:
         if self.processed is None:
-            self.processed = self._pipeline.process(self._picture, self._camera, self._stamp)
+            self.processed = self.pipeline.process(
+                self.image, self.camera, self.stamp, frame_id=self.frame_ids, scan=self.with_scan
+            )
         return self.processed
 
     @cached_property
     def restored(self) -> np.ndarray:
-        return self._pipeline.restore(self._picture, self._stamp)
+        return self.pipeline.restore(self.image, self.stamp)
 
-    @cached_property
-    def recording_camera(self) -> Camera:
-        width, height = self._picture.size
+    @property
+    def recording_size(self) -> Size:
+        width, height = self.image.size
         scale = min(RECORDING_SIDE / max(width, height), 1)
-        return self._camera.resized((max(round(width * scale), 1), max(round(height * scale), 1)))
+        return max(round(width * scale), 1), max(round(height * scale), 1)
+
+    @property
+    def recording_camera(self) -> Camera | Size:
+        """A guess is recorded as an uncalibrated camera, so that it can be corrected later."""
+        return self.recording_size if self.guessed else self.camera.resized(self.recording_size)
 
     @property
     def recording(self) -> np.ndarray:
-        """The camera's own picture, small enough for an SD card."""
-        return self._picture.rgb(self.recording_camera.size)
+        """The camera's own image, small enough for an SD card."""
+        return self.image.rgb(self.recording_size)
 
 
 _MAKERS: dict[type, Callable[[Header, Any], Any]] = {
@@ -78,14 +93,16 @@ OBSTACLE_TOPICS: dict[str, tuple[type, Callable[[Header, Scan, NodeSettings], An
     "obstacle/send": (LaserScan, obstacle_messages.for_autopilot),
     "scan": (LaserScan, obstacle_messages.for_costmap),
     "nearest": (Range, obstacle_messages.nearest),
+    "obstacle/points": (PointCloud2, obstacle_messages.cloud),
 }
 
 
 class Outputs:
-    """Reliable publishers, which serve reliable and best-effort readers alike."""
+    """Reliable publishers, which serve reliable and best-effort subscribers alike."""
 
     def __init__(self, node: Node):
-        self.scan: Scan | None = None  # The last one published, while it has a reader.
+        self.scan: Scan | None = None  # The last one published, while it has a subscriber.
+        self.autopilot = AutopilotLink(node)
         overridable = QoSOverridingOptions([QoSPolicyKind.RELIABILITY, QoSPolicyKind.DEPTH])
         self._publishers = {
             topic: node.create_publisher(
@@ -99,20 +116,30 @@ class Outputs:
         }
 
     def wanted(self) -> list[str]:
-        """The topics that have a reader."""
+        """The topics that have a subscriber."""
         return [topic for topic, out in self._publishers.items() if out.get_subscription_count()]
 
-    def publish(self, header: Header, products: Products, settings: NodeSettings) -> None:
-        self.publish_obstacles(header, lambda: products.frame.scan, settings)
+    def publish(
+        self, wanted: list[str], header: Header, products: Products, settings: NodeSettings
+    ) -> None:
+        self.publish_obstacles(wanted, header, lambda: products.frame.scan, settings)
         for topic, (kind, content) in TOPICS.items():
-            if (out := self._publishers[topic]).get_subscription_count():
-                out.publish(_MAKERS[kind](header, content(products)))
+            if topic in wanted:
+                self._publishers[topic].publish(_MAKERS[kind](header, content(products)))
 
     def publish_obstacles(
-        self, header: Header, scan: Callable[[], Scan], settings: NodeSettings
+        self, wanted: list[str], header: Header, scan: Callable[[], Scan], settings: NodeSettings
     ) -> None:
-        self.scan = None
+        published = None
         for topic, (_, make) in OBSTACLE_TOPICS.items():
-            if (out := self._publishers[topic]).get_subscription_count():
-                self.scan = scan()
-                out.publish(make(header, self.scan, settings))
+            if topic in wanted:
+                published = scan()
+                if self.autopilot.admits(topic, published, settings.finite_far):
+                    self._publishers[topic].publish(make(header, published, settings))
+        self.scan = published
+
+
+def needs_scan(wanted: list[str], settings: NodeSettings) -> bool:
+    """The preview shows the nearest obstacle, and the cloud's far points must be known as clear."""
+    users = {*OBSTACLE_TOPICS, "depth/preview/compressed"}
+    return not users.isdisjoint(wanted) or (settings.finite_far and "depth/points" in wanted)

@@ -2,11 +2,12 @@
 
 import dataclasses
 
-from mono_depth_ros.perception.settings import Settings, setting
+from mono_depth_ros.perception.declared import Declared, setting
+from mono_depth_ros.perception.settings import Settings
 
 
 @dataclasses.dataclass(frozen=True)
-class NodeSettings(Settings):
+class RosSettings(Declared):
     autostart: bool = setting(True, "Configure and activate at start-up", live=False)
     transport: str = setting(
         "raw", "Read image, or image/compressed", choices=("raw", "compressed")
@@ -16,8 +17,16 @@ class NodeSettings(Settings):
     )
     frame_id: str = setting("", "The outputs' optical frame; empty takes the image's")
     scan_frame: str = setting(
-        "base_link", "The frame of `scan` and `nearest`: the vehicle's axes, at or near the camera"
+        "", "The frame of `scan` and `nearest`, with the vehicle's axes; empty is base_frame"
     )
-    camera_timeout: float = setting(
-        2.0, "Seconds without a frame after which the camera is silent", limits=(0.1, 3600)
+    parent_frame: str = setting(
+        "", "Publish the camera's pose parameters as TF under this frame, the vehicle's own"
     )
+    prefer_tf: bool = setting(
+        False, "Publish them only if TF does not link the image's frame to parent_frame"
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class NodeSettings(RosSettings, Settings):
+    pass

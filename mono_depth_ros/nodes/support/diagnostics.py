@@ -11,9 +11,6 @@ from rclpy.timer import Timer
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 
-# The depth node's running count, from which the power node gets joules per frame.
-FRAMES_PROCESSED = "frames processed"
-
 
 @dataclass(frozen=True)
 class Status:

@@ -1,13 +1,11 @@
 """A lifecycle node that explains its failures and survives wrong requests."""
 
 from collections.abc import Callable
-from typing import Any
 
-from lifecycle_msgs.srv import ChangeState
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.lifecycle import LifecycleNode, TransitionCallbackReturn
 
 from mono_depth_ros.errors import InputError
+from mono_depth_ros.nodes.support import internals
 
 
 def explain(error: Exception) -> str:
@@ -21,12 +19,11 @@ class SturdyLifecycleNode(LifecycleNode):
     def __init__(self, name: str):
         super().__init__(name)
         self.failure = ""
-        service = next(service for service in self.services if service.srv_type is ChangeState)
-        self._change_state, service.callback = service.callback, self._on_change_state
+        internals.refuse_invalid_transitions(self)
 
     @property
     def state(self) -> str:
-        return self._state_machine.current_state[1]
+        return internals.lifecycle_state(self)
 
     def attempt(self, transition: str, action: Callable[[], None]) -> TransitionCallbackReturn:
         """Run a transition's work. After a failure the state is unchanged, so it can be retried."""
@@ -44,14 +41,3 @@ class SturdyLifecycleNode(LifecycleNode):
         for trigger in (self.trigger_configure, self.trigger_activate):
             if trigger() != TransitionCallbackReturn.SUCCESS:
                 raise SystemExit(1)
-
-    def _on_change_state(self, request: Any, response: Any) -> Any:
-        try:
-            return self._change_state(request, response)
-        except rclpy_implementation.RCLError:
-            self.get_logger().warning(
-                f"Refused transition {request.transition.id}, which does not start from "
-                f"{self.state}; `ros2 lifecycle list` shows those that do"
-            )
-            response.success = False
-            return response

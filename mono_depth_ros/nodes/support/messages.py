@@ -8,7 +8,7 @@ from builtin_interfaces.msg import Time
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, PointCloud2, PointField
 from std_msgs.msg import Header
 
-from mono_depth_ros.perception.camera import Camera
+from mono_depth_ros.perception.camera import Camera, Size
 
 DEFAULT_FRAME = "camera_optical_frame"
 JPEG_QUALITY = 85
@@ -46,7 +46,10 @@ def jpeg(header: Header, rgb: np.ndarray) -> CompressedImage:
     )
 
 
-def camera_info(header: Header, camera: Camera) -> CameraInfo:
+def camera_info(header: Header, camera: Camera | Size) -> CameraInfo:
+    """Given only a size, it says what an uncalibrated camera's does: K is all zeros."""
+    if not isinstance(camera, Camera):
+        return CameraInfo(header=header, width=camera[0], height=camera[1])
     message = CameraInfo(
         header=header, width=camera.width, height=camera.height, k=camera.k, r=_IDENTITY, p=camera.p
     )

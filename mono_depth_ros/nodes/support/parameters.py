@@ -14,7 +14,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception.settings import Declared, Spec
+from mono_depth_ros.perception.declared import Declared, Spec
 
 T = TypeVar("T", bound=Declared)
 

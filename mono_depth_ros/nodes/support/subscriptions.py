@@ -1,31 +1,30 @@
-"""Subscriptions that suit whatever publishes, and cost nothing between frames."""
+"""Subscriptions that suit whatever publishes, and never wake the executor."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
-from rclpy.subscription import Subscription
 
-# Whether a message comes with its sequence number, which on Humble it does not.
-NUMBERED = hasattr(Subscription, "CallbackType")
+from mono_depth_ros.nodes.support import internals
 
 
 class Unwatched(ReentrantCallbackGroup):
-    """Keeps its entities out of the wait set, which rclpy rebuilds for each callback."""
+    """Keeps its entities out of the executor's wait set, which rclpy rebuilds for each callback."""
 
     def can_execute(self, entity: object) -> bool:
         return False
 
 
 class MatchedSubscription:
-    """A subscription with the strongest QoS that all its publishers offer.
+    """A subscription with the strongest QoS that all its publishers offer. For one thread's use.
 
     A best-effort one loses most large frames of a reliable camera, and a reliable one hears
-    nothing of a best-effort camera. Without a callback, its messages wait for `take`, so that
-    a 200 Hz sensor does not wake the node 200 times. `raw` leaves them serialised.
+    nothing of a best-effort camera. `latched` is instead always reliable and transient local.
+
+    DDS stores up to `depth` messages until `take`. A callback for each would cost a turn of
+    rclpy's executor, which takes as long as a small network. `raw` leaves them serialised.
     """
 
     def __init__(
@@ -34,18 +33,18 @@ class MatchedSubscription:
         message_type: type,
         topic: str,
         depth: int = 1,
-        callback: Callable[[Any], None] | None = None,
         raw: bool = False,
+        latched: bool = False,
     ):
         self.topic = topic
         self.publishers = 0
         self.missed = 0
         self._sequence: int | None = None
         self._raw = raw
+        self._latched = latched
         self._node = node
         self._type = message_type
         self._depth = depth
-        self._callback = callback
         self._subscription: Any = None
         self._policies: tuple[bool, bool] | None = None
 
@@ -55,18 +54,19 @@ class MatchedSubscription:
 
     @property
     def reliability(self) -> str:
-        if self._policies is None:
+        if (policies := self._policies) is None:
             return "not subscribed"
-        return "reliable" if self._policies[0] else "best effort"
+        return "reliable" if policies[0] else "best effort"
 
     def open(self) -> None:
         """Subscribe, or subscribe again if the publishers now call for another QoS."""
         offers = [info.qos_profile for info in self._node.get_publishers_info_by_topic(self.topic)]
         reliable = all(offer.reliability != ReliabilityPolicy.BEST_EFFORT for offer in offers)
         latched = {offer.durability for offer in offers} == {DurabilityPolicy.TRANSIENT_LOCAL}
-        if (reliable, latched) != self._policies:
+        policies = (True, True) if self._latched else (reliable, latched)
+        if policies != self._policies:
             self.close()
-            self._subscribe(reliable, latched)
+            self._subscribe(*policies)
         self.publishers = len(offers)
 
     def _subscribe(self, reliable: bool, latched: bool) -> None:
@@ -78,9 +78,9 @@ class MatchedSubscription:
         self._subscription = self._node.create_subscription(
             self._type,
             self.topic,
-            self._deliver_numbered if NUMBERED else self._deliver,
+            lambda message: None,
             qos,
-            callback_group=None if self._callback else Unwatched(),
+            callback_group=Unwatched(),
             raw=self._raw,
         )
         self._policies = reliable, latched
@@ -94,30 +94,14 @@ class MatchedSubscription:
     def take(self) -> Iterator[Any]:
         """Yield the messages that have come since the last call, oldest first."""
         for _ in range(self._depth if self.is_open else 0):
-            with self._subscription.handle:
-                taken = self._subscription.handle.take_message(self._type, self._raw)
-            if taken is None:
+            if (taken := internals.take_message(self._subscription)) is None:
                 return
-            self._count(taken[1])
-            yield taken[0]
+            message, sequence = taken
+            if sequence and self._sequence and self.publishers == 1:
+                self.missed += max(sequence - self._sequence - 1, 0)
+            self._sequence = sequence
+            yield message
 
     def wait(self, seconds: float) -> bool:
         """Block until there is a message to take, or else return False."""
-        with self._node.context.handle, self._subscription.handle:
-            ready = rclpy_implementation.WaitSet(1, 0, 0, 0, 0, 0, self._node.context.handle)
-            index = ready.add_subscription(self._subscription.handle)
-            ready.wait(int(seconds * 1e9))
-            return ready.is_ready("subscription", index)
-
-    def _deliver(self, message: Any) -> None:
-        if self._callback:
-            self._callback(message)
-
-    def _deliver_numbered(self, message: Any, info: dict[str, Any]) -> None:
-        self._count(info)
-        self._deliver(message)
-
-    def _count(self, info: dict[str, Any]) -> None:
-        previous, self._sequence = self._sequence, info.get("publication_sequence_number")
-        if previous and self._sequence and self.publishers == 1:
-            self.missed += max(self._sequence - previous - 1, 0)
+        return internals.wait_for_message(self._node, self._subscription, seconds)
