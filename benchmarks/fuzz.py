@@ -5,8 +5,10 @@ that takes over 10 s, ends the run with a traceback and leaves that input there 
 """
 
 import argparse
+import atexit
 import faulthandler
 import functools
+import io
 import os
 import random
 import re
@@ -22,20 +24,30 @@ import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import av
 import cv2
 import numpy as np
+import yaml
+from PIL import Image
+from PIL.TiffImagePlugin import IFDRational
 
 from mono_depth_ros import sensor_messages
 from mono_depth_ros.cli.predict import read_anchors
+from mono_depth_ros.energy.logged import read_logged_trace
 from mono_depth_ros.energy.trace import read_trace
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.nodes.support import cdr
+from mono_depth_ros.outputs import OutputFolder
 from mono_depth_ros.perception import facts
 from mono_depth_ros.perception.imaging.pixels import ENCODINGS, Picture
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.profiling import pattern
 from mono_depth_ros.reporting import text_table
+from mono_depth_ros.sources.calibration import read_camera
+from mono_depth_ros.sources.images import read_photo
+from mono_depth_ros.sources.opening import open_frames
+from mono_depth_ros.sources.video import read_video
 
 HANG_SECONDS = 10
 NUMBERS = 0, 1, 2, 3, 7, 255, 8192, 8193, 65535, 2**31 - 1, 2**31, 2**32 - 1
@@ -84,7 +96,12 @@ def image_cases(model):
 
     def compressed(path):
         wire = cdr.read_compressed_image(path.read_bytes())
-        decode(Picture.from_compressed(wire.data, upright=True))
+        decode(Picture.from_compressed(wire.data, wire.encoding))
+
+    def photo(path):
+        picture, focal = read_photo(path)
+        decode(picture)
+        assert focal is None or 0 < focal < np.inf
 
     def decode(picture):
         for size in ((128, 96), (4, 3)):
@@ -94,13 +111,105 @@ def image_cases(model):
         name = struct.pack("<I", len(encoding) + 1) + encoding.encode() + b"\0\0"
         layout = struct.pack("<II", 6, 8) + name + bytes(-len(name) % 4) + struct.pack("<I", 64)
         yield raw, header + layout + sequence(PICTURE.tobytes()[: 64 * 9])
-    for suffix in (".jpg", ".png", ".webp", ".bmp") * 6:
-        data = cv2.imencode(suffix, PICTURE)[1].tobytes()
-        yield compressed, header + sequence(b"any\0") + sequence(data)
+    deep = PICTURE[..., 0].astype(np.uint16) * 16
+    files = [(suffix, PICTURE) for suffix in (".jpg", ".png", ".webp", ".bmp", ".tif", ".ppm")]
+    for suffix, image in [*files, (".png", deep), (".tif", deep), (".pgm", deep)]:
+        data = cv2.imencode(suffix, image)[1].tobytes()
+        yield photo, data
+        for label in (b"any\0", b"bayer_rggb8; png compressed\0"):
+            yield compressed, header + sequence(label) + sequence(data)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    exif.get_ifd(0x8769).update(
+        {0x920A: IFDRational(4), 0xA20E: IFDRational(500), 0xA210: 4, 0xA002: 4000, 0xA003: 3000}
+    )
+    for kind in ("JPEG", "JPEG", "JPEG", "PNG", "TIFF") * 2:
+        Image.fromarray(PICTURE).save(file := io.BytesIO(), kind, exif=exif)
+        yield photo, file.getvalue()
+
+
+def video_cases(model):
+    """Each kind of container, through to every frame's pixels."""
+
+    def play(path):
+        last = -1
+        for frame in read_video(path, lambda warning: None):
+            assert frame.picture.rgb((16, 12)).shape == (12, 16, 3) and last < frame.stamp < np.inf
+            last = frame.stamp
+
+    for container, codec in [
+        *((name, "libx264") for name in ("mp4", "matroska", "mpegts", "h264")),
+        *(("avi", "mpeg4"), ("mpeg", "mpeg2video"), ("mov", "mpeg4")),
+    ]:
+        with av.open(file := io.BytesIO(), "w", container) as video:
+            stream = video.add_stream(codec, 25, width=32, height=24)
+            for shift in range(8):
+                frame = av.VideoFrame.from_ndarray(np.roll(PICTURE, shift, 1), "rgb24")
+                video.mux(stream.encode(frame))
+            video.mux(stream.encode())
+        yield play, file.getvalue()
+
+
+def calibration_cases(model):
+    """ROS's YAML files, through to the rectified image."""
+
+    def rectify(path):
+        camera = read_camera(path)
+        assert camera.rectify(PICTURE, (16, 12), 0).shape == (12, 16, 3)
+        assert 0 < camera.horizontal_fov_deg < 180 and "nan" not in camera.crop_note
+
+    k, p = [500, 0, 310, 0, 490, 250, 0, 0, 1], [420, 0, 315, 0, 0, 440, 245, 0, 0, 0, 1, 0]
+    for lens, d in [
+        ("plumb_bob", [-0.3, 0.1, 0.002, 0.001, 0]),
+        ("rational_polynomial", [0.5, 0.1, 0, 0, 0.01, 0.9, 0.15, 0.02, 0, 0, 0, 0.01, 0.002, 0.1]),
+        ("equidistant", [-0.05, 0.01, 0.002, 0]),
+    ]:
+        matrices = {"camera_matrix": k, "distortion_coefficients": d, "projection_matrix": p}
+        saved = {name: {"data": data} for name, data in matrices.items()}
+        saved |= {"image_width": 640, "image_height": 480}
+        roi = {"x_offset": 10, "y_offset": 10, "width": 400, "height": 300}
+        echoed = {"width": 640, "height": 480, "k": k, "d": d, "p": p, "binning_x": 2, "roi": roi}
+        for fields in (saved, echoed):
+            yield rectify, yaml.dump(fields | {"distortion_model": lens}).encode()
+
+
+def data_set_cases(model):
+    """Trajectories, TUM RGB-D's lists and KITTI's text files, through to the frames."""
+    root = Path(tempfile.mkdtemp(prefix="mono_depth_fuzz_"))
+    atexit.register(shutil.rmtree, root)
+    image = cv2.imencode(".png", PICTURE)[1].tobytes()
+    depth = cv2.imencode(".png", np.full((24, 32), 999, np.uint16))[1].tobytes()
+    poses = b"# t x y z qx qy qz qw\n1.0 0 0 0 0 0 0 1\n1.1 .5 0 0 .6 0 0 .8\n1.3,1,0,0,0,0,0,1\n"
+    drive = "kitti/2011_09_26/2011_09_26_drive_0002_sync/image_02"
+    texts = {
+        "tum/groundtruth.txt": poses,
+        "tum/rgb.txt": b"# freiburg1\n1.05 a.png\n1.2 a.png\n",
+        "tum/depth.txt": b"# depth\n1.06 d.png\n",
+        "plain/index.csv": b"id,split,scene,fx\na,test,s,30\n",
+        "plain/poses.txt": poses,
+        "plain/timestamps.csv": b"id,rgb_stamp\na,1.05\n",
+        "kitti/2011_09_26/calib_cam_to_cam.txt": b"P_rect_02: 30 0 16 4 0 30 12 0 0 0 1 0\n",
+        f"{drive}/timestamps.txt": b"2011-09-26 13:02:25.964389698\n",
+    }
+    images = dict.fromkeys(["tum/a.png", "plain/rgb/a.png", f"{drive}/data/{0:010}.png"], image)
+    for name, data in (texts | images | {"tum/d.png": depth}).items():
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_bytes(data)
+
+    def read(name, path):
+        shutil.copy(path, root / name)
+        try:
+            for frame in open_frames(root / name.split("/")[0]).frames():
+                assert frame.pose is None or np.isfinite(frame.pose.matrix).all()
+        finally:
+            (root / name).write_bytes(texts[name])
+
+    for name, text in texts.items():
+        yield functools.partial(read, name), text
 
 
 def metadata_cases(model):
-    """The YAML beside a model, and the zip at its end."""
+    """The YAML beside a model, the zip at its end, and an output folder's ledger."""
     text = zipfile.ZipFile(Pipeline(Settings(model=model)).model.path).read(facts.MEMBER)
 
     def beside(path):
@@ -113,7 +222,20 @@ def metadata_cases(model):
                 archive.writestr(zipfile.ZipInfo(facts.MEMBER), text, method)
             file.seek(0)
             yield facts.read_facts, file.read()
-        yield beside, text
+        yield beside, text + b"output_tensor: 1\ninput_size: [64, 48]\nunknown_channel: 3\n"
+
+    def ledger(path):
+        with tempfile.TemporaryDirectory() as name:
+            shutil.copy(path, Path(name, ".mono_depth_x.jsonl"))
+            Path(name, "mine").write_text("kept")
+            with OutputFolder(Path(name), "x") as out, out.together("set"):
+                out.write("a", b"")
+            assert Path(name, "mine").read_text() == "kept"
+
+    yield (
+        ledger,
+        b'\n["a", "3:352441c2", "set"]\n["mine", "4:00000000", "set"]\n["b/c", "0:0", "set"]',
+    )
 
 
 def anchor_cases(model):
@@ -155,10 +277,19 @@ def trace_cases(model):
     head = b'# mono_depth power trace {"format": 1, "sensor": "ina226", "period": 0.01}\n'
     lines = b"".join(b"%.2f,5.1,0.%d\n" % (index / 100, index) for index in range(20))
     yield lambda path: read_trace(path).energy(), head + b"seconds,volts,amperes\n" + lines
+    for text in (
+        b"time,volts,current\n" + lines,
+        b"Log\nTime (ms);Bus voltage (V);Current (mA)\n0;5,1;400\n10;5,1;\n20;5,2;410\n",
+        b"timestamp,V,A\n2024-05-01 13:02:25.9,5,1\n2024-05-01 13:02:26,5,1\n",
+    ):
+        yield lambda path: read_logged_trace(path)[0].energy(), text
 
 
 PARSERS = {
     "images": image_cases,
+    "videos": video_cases,
+    "calibrations": calibration_cases,
+    "data-sets": data_set_cases,
     "metadata": metadata_cases,
     "anchors": anchor_cases,
     "traces": trace_cases,
