@@ -51,7 +51,12 @@ def strip(example: Example, title: str, reference: str, restored: bool, like: Ex
         "figure",
         tag("h3", title),
         tag("div", *figures, class_="panels"),
-        tag("div", *scales, tag("p", "Grey: no depth", class_="scale"), class_="scales"),
+        tag(
+            "div",
+            *scales,
+            tag("p", "Grey: no depth. White depth: nearer than min_depth", class_="scale"),
+            class_="scales",
+        ),
     )
 
 

@@ -23,7 +23,7 @@ def over_time(results: list[Result], axis: str, score: str) -> Html:
         drawing,
         axes,
         [r.name for r in results],
-        f"{score} of each frame; neighbours are averaged in a long run.",
+        "Frame by frame. In a long run, neighbours are averaged.",
     )
 
 

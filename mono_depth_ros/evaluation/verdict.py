@@ -1,5 +1,6 @@
 """The result in words."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -18,19 +19,20 @@ _UNITS |= {10.0: "centimetres", 0.1: "tenths of a millimetre"}
 
 
 def verdict(findings: Findings) -> list[str]:
-    """Return a few sentences, the most important first."""
+    """Return a few short paragraphs, the most important first."""
     shown = leader(findings)
     if findings.baseline and shown.frames:
         sentences = [
             *_units(shown),
-            *_accuracy(shown, findings, findings.baseline),
-            *_near_range(shown, findings),
-            *_choice(shown, findings),
+            _together(_accuracy(shown, findings.baseline), _choice(shown, findings)),
+            _together(_near_range(shown, findings)),
             *_remedies(shown, findings),
         ]
     else:
         sentences = [*_no_truth(shown, findings)]
-    return [*sentences, *_water(shown, findings), *_running(shown, findings)]
+    return list(
+        filter(None, [*sentences, *_water(shown, findings), _together(_running(shown, findings))])
+    )
 
 
 def leader(findings: Findings) -> Result:
@@ -69,6 +71,10 @@ def _rivals(findings: Findings) -> list[Result]:
     return [result for result in _fit(findings) if result.frames]
 
 
+def _together(*sentences: Iterator[str]) -> str:
+    return " ".join(itertools.chain(*sentences))
+
+
 def _name(result: Result) -> str:
     return result.name if result.run.model else "The recorded depth"
 
@@ -87,18 +93,20 @@ def _units(shown: Result) -> Iterator[str]:
     )
 
 
-def _accuracy(shown: Result, findings: Findings, baseline: Baseline) -> Iterator[str]:
+def _accuracy(shown: Result, baseline: Baseline) -> Iterator[str]:
     scores, guess = shown.unscaled.per_image, baseline.unscaled.per_image
     yield (
         f"{_name(shown)} is off by {percent(scores.rel)} on average (REL), with an RMSE of "
         f"{scores.rmse:.2f} m and {percent(scores.d1)} of pixels within 25 % of the truth, "
         f"over {shown.frames} frame{'s' * (shown.frames != 1)}."
     )
-    judgement = "no better" if scores.rel >= guess.rel and scores.d1 < guess.d1 else ""
-    if scores.rel < (1 - _MARGIN) * guess.rel and scores.d1 >= guess.d1 and scores.d1 > 0:
+    judgement = "not clearly better"
+    if scores.rel >= guess.rel and scores.d1 <= guess.d1:
+        judgement = "no better"
+    elif scores.rel < (1 - _MARGIN) * guess.rel and scores.d1 >= guess.d1 and scores.d1 > 0:
         judgement = "better"
     yield (
-        f"That is {judgement or 'not clearly better'} than always guessing {baseline.meaning}, "
+        f"That is {judgement} than always guessing {baseline.meaning}, "
         f"which is off by {percent(guess.rel)} with {percent(guess.d1)} within 25 %."
     )
     if scores.coverage < 0.95:

@@ -2,6 +2,8 @@
 
 from contextlib import suppress
 
+import numpy as np
+
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.series import Mean
 from mono_depth_ros.sources.source import Frame
@@ -12,7 +14,7 @@ _RED_LOST = 0.8  # Red, as a share of the stronger of green and blue.
 
 
 class WaterCast:
-    """Water takes the red out of most of an image. Sky or grass does so out of a part."""
+    """Water takes the red out of most of an image. Sky covers a part, and grass lacks blue."""
 
     def __init__(self) -> None:
         self._cast, self._frames = Mean(), 0
@@ -21,8 +23,8 @@ class WaterCast:
         self._frames += 1
         if self._frames <= _EVERY_FRAME_UP_TO or self._frames % _THEN_EVERY == 0:
             with suppress(InputError):
-                rgb = frame.picture.rgb(_SIZE)
-                lost = rgb[..., 0] < _RED_LOST * rgb[..., 1:].max(axis=-1)
+                red, green, blue = frame.picture.rgb(_SIZE).T
+                lost = (red < _RED_LOST * np.maximum(green, blue)) & (red <= blue)
                 self._cast.add(float(lost.mean()))
 
     @property

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from bag_builder import BODY_TO_OPTICAL, OPTICAL
 
+from mono_depth_ros.cli.main import main
 from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.series import Curve
 
@@ -163,3 +164,13 @@ def test_a_curve_stays_small_and_keeps_its_shape():
         curve.add(x, 2 * x)
     x, y = np.array(curve.points()).T
     assert 300 <= len(x) <= 600 and x[0] < 32 and x[-1] > 9960 and (y == 2 * x).all()
+
+
+def test_only_an_earlier_evaluation_is_replaced(flight, run, refusal, tmp_path):
+    bag = flight(1)
+    record(bag, [0])
+    path, out = bag.write(tmp_path / "flight"), tmp_path / "no"
+    for _ in range(2):
+        assert main(["evaluate", str(path), "--out", str(out)]) == 0
+    (out / "metrics.json").write_text(text := '{"format": 1, "kind": "energy"}')
+    assert "is kept" in refusal(path) and (out / "metrics.json").read_text() == text

@@ -18,6 +18,8 @@ onload = () => {
   const page = frames[0].document, images = [...page.images], root = page.documentElement;
   document.querySelector("pre").textContent = JSON.stringify({
     text: page.body.innerText,
+    tablesShown: [...page.querySelectorAll("table")].filter(t => !t.closest("details")).length,
+    unfolded: (page.querySelectorAll("details").forEach(d => d.open = true), page.body.innerText),
     drawn: images.filter(image => image.naturalWidth && image.width).map(image => image.alt),
     images: images.length,
     outside: [...page.querySelectorAll("script, link, [href], [src]:not([src^='data:'])")].length,
@@ -49,19 +51,18 @@ def test_the_report_in_a_browser(flight, run, tiny_model, tmp_path):
         seen = json.loads(html.unescape(re.search("<pre>(.*)</pre>", dom)[1]))
         assert (seen["outside"], seen["overflow"], len(seen["drawn"])) == (0, 0, seen["images"])
         assert seen["verdictTop"] < 200 and seen["text"].startswith(f"Depth evaluation: {AWKWARD}")
-        assert {"Input", "Restored", "Truth", "Prediction", "Error"} < set(seen["drawn"])
+        assert {"Input", "Truth", "Prediction", "Error"} < set(seen["drawn"])
         assert all(sentence in seen["text"] for sentence in numbers["verdict"])
-        assert f"{AWKWARD}\t0.500\t0.200\t" in seen["text"] and "0.500 J a frame" in seen["text"]
-        assert re.findall("(?m)^(Error over|Best and worst|Power$)", seen["text"]) == [
-            "Error over",
-            "Best and worst",
-            "Power",
-        ]
+        assert seen["tablesShown"] == 0 and "0.500 J a frame" in seen["text"]
+        assert f"{AWKWARD}\t0.500\t0.200\t" in seen["unfolded"]
+        headings = ["What it saw", "Best and worst", "Error over", "Figures", "Power"]
+        assert re.findall(f"(?m)^({'|'.join(headings)})", seen["text"]) == headings
 
 
 def test_metrics_are_strict_versioned_json(tmp_path):
     values = {"nan": np.float32("nan"), "list": np.array([1, np.inf])}
-    reporting.write_report(tmp_path, "Title", [], "energy", values)
+    with reporting.open_output(tmp_path, "energy") as out:
+        reporting.write_report(out, "Title", [], "energy", values)
     path = tmp_path / "metrics.json"
     expected = {"format": 1, "kind": "energy", "nan": None, "list": [1, None]}
     assert reporting.read_metrics(path, "energy") == expected

@@ -116,7 +116,7 @@ class TruthStream:
         # A little over half a period: one match for each message of the slower topic.
         usual = min(0.6 * period(bag, topic), 0.6 * period(bag, lead), _MAX_GAP)
         self._max_gap = usual if selection.max_gap is None else selection.max_gap
-        self._matched = self._usable = self._seen = False
+        self._least_gap, self._usable, self._seen = math.inf, False, False
 
     def at(self, frame: Stamped, camera: Camera, view: Camera, guessed: bool) -> np.ndarray | None:
         """Return the ground truth of a frame that `camera` took, in the rectified `view`.
@@ -125,9 +125,11 @@ class TruthStream:
         """
         if self._transforms:
             hand_over(self._transforms.until(frame), self._tree)
-        if not (match := self._messages.nearest(frame, self._max_gap)):
+        match = self._messages.nearest(frame)
+        gap = abs(match.stamp - frame.stamp) / 1e9 if match else math.inf
+        self._least_gap = min(self._least_gap, gap)
+        if not match or gap > self._max_gap:
             return None
-        self._matched = True
         try:
             pose = self._sensor.pose
             if isinstance(pose, str):
@@ -149,10 +151,11 @@ class TruthStream:
     def finish(self) -> None:
         """Say why, if the topic never gave any ground truth."""
         topic = self._sensor.topic
-        if not self._matched:
+        if self._least_gap > self._max_gap:
             self._notes.add(
                 f"No message on {topic} is stamped within {self._max_gap * 1000:.0f} ms of "
-                "a frame. Check that the sensors share a clock, or raise --max-gap."
+                f"a frame; the closest is {self._least_gap:.3g} s from one. Check that the "
+                "sensors share a clock, or raise --max-gap."
             )
         elif not self._seen and self._usable:
             self._notes.add(
