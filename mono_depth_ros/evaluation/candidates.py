@@ -51,7 +51,8 @@ class Rerun:
         self._settings, self._plan, self._notes = settings, plan, notes
         self._grey, self._anchors = grey, anchors
         self._random = np.random.default_rng(plan.seed)
-        self._seconds, self._anchored, self._blank, self._anchor_note = Mean(), Mean(), 0, ""
+        self._seconds, self._anchored, self._blank = Mean(), Mean(), 0
+        self._anchor_note = self._blank_note = ""
 
     def answer(self, frame: Frame, measured: Measured | None) -> Answer:
         points = None
@@ -70,8 +71,10 @@ class Rerun:
         self._seconds.add(time.process_time() - start)
         self._anchored.add(outputs.anchor.anchored)
         if not outputs.anchor.anchored:
-            self._anchor_note = outputs.anchor.note or self._anchor_note
+            of_motion = outputs.motion.note if outputs.motion else ""
+            self._anchor_note = outputs.anchor.note or of_motion or self._anchor_note
         self._blank += bool(outputs.warning)
+        self._blank_note = self._blank_note or outputs.warning
         for problem in outputs.placement.problems:
             self._notes.count("Frames had a fault in the pose of a sensor", problem)
         return answer
@@ -99,6 +102,7 @@ class Rerun:
             anchored_share=self._anchored.value,
             anchor_note=self._anchor_note,
             blank_frames=self._blank,
+            blank_note=self._blank_note,
             cpu_ms_per_frame=1000 * self._seconds.value,
         )
 

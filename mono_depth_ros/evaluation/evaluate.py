@@ -155,8 +155,8 @@ def _note_caveats(source: Source, results: list[Result]) -> None:
         run = result.run
         if run.blank_frames:
             source.notes.add(
-                f"{run.model} gave no depth for frames that show no scene or have no scale "
-                f"({run.blank_frames}). Where they have truth, they count as misses."
+                f"{run.model} gave no depth for {run.blank_frames} frames, the first because "
+                f"{run.blank_note}. Where they have truth, they count as misses."
             )
         if (run.anchors or run.motion) and run.anchored_share < 0.5:
             why = run.anchor_note or "no reading came near a frame's stamp"

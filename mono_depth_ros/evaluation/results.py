@@ -52,6 +52,8 @@ class Run:
     anchored_share: float = math.nan
     anchor_note: str = ""
     blank_frames: int = 0
+    blank_note: str = ""
+    """Why the first of those got no depth."""
     cpu_ms_per_frame: float = math.nan
 
     @property

@@ -49,6 +49,8 @@ class Frame:
     """The camera's optical frame in a fixed frame, where a file of poses gives it."""
     true_pose: Pose | None = None
     """The same by a data set's ground truth. It is never given to a pipeline."""
+    calibrated: bool = True
+    """False where `camera` is only a field of view that was assumed."""
 
 
 @dataclass(frozen=True)

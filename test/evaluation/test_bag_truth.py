@@ -288,5 +288,5 @@ def test_a_recorded_guess_is_no_calibration(flight, make_picture, tmp_path, rele
     (frame,), _, notes = read(bag, tmp_path)
     assert frame.camera.fx == pytest.approx(guess.fx) and notes.startswith("Pictures without a cal")
     (frame,), _, _ = read(bag, tmp_path, fov_given=True)
-    assert frame.camera == Camera.from_fov(64, 48, 70)
+    assert frame.camera == Camera.from_fov(64, 48, 70) and not frame.calibrated
     np.testing.assert_array_equal(frame.recorded, wall(CAMERA))

@@ -15,8 +15,9 @@ WALL, SHIFT, FRAMES = 4.0, 5, 16  # Metres, and pixels a frame.
 def slide(flight, tmp_path):
     def make(truth=False, recorded=False, carrier="odom"):
         bag, random = flight(0), np.random.default_rng(0)
-        blotches = random.integers(20, 236, (30, 60, 3), dtype=np.uint8)
-        wall = cv2.resize(blotches, (480, 240), interpolation=cv2.INTER_CUBIC)
+        layers = [random.uniform(0, 80, (rows, 2 * rows)) for rows in (3, 9, 30)]
+        grey = sum(cv2.resize(layer, (480, 240)) for layer in layers)
+        wall = np.dstack([grey] * 3).astype(np.uint8)
         bag.transform("base_link", OPTICAL, quaternion=BODY_TO_OPTICAL)
         for index in range(FRAMES):
             time, left = index / 10, index * SHIFT

@@ -35,7 +35,7 @@ def test_the_report_in_a_browser(flight, run, tiny_model, tmp_path):
     for tick in range(25):
         bag.add("/power", "BatteryState", tick / 10, voltage=10, current=-0.5)
     model = shutil.copy(tiny_model, tmp_path / f"{AWKWARD}.tflite")
-    numbers = run(bag.write(tmp_path / AWKWARD), "--model", model)
+    numbers = run(bag.write(tmp_path / AWKWARD), "--model", model, "--set", "reject_blank=false")
     for width in (1200, 375):
         (outer := numbers["page"].with_name("outer.html")).write_text(INSPECTOR % width)
         flags = ["--headless", "--no-sandbox", "--disable-gpu", "--allow-file-access-from-files"]

@@ -140,9 +140,10 @@ class _Pass:
         recorded = depth_of(depth.message) if depth else None
         size = None if recorded is None else (recorded.shape[1], recorded.shape[0])
         picture = picture_of(image.message, self._bit_depth) if image else _absent(size or (1, 1))
-        camera, output, guessed = self._cameras.at(item, picture.size, bool(image), size)
+        camera, output, calibrated = self._cameras.at(item, picture.size, bool(image), size)
 
         lens = dataclasses.replace(camera, flat_port=self._source.settings.flat_port)
+        guessed = not (calibrated or self._source.selection.knows_fov)
         view = output.resized(camera.size) if output and self._by_depth else lens.pinhole
         if recorded is not None and output and not self._by_depth:
             recorded = register_depth(recorded, output, IDENTITY, view)
@@ -156,6 +157,7 @@ class _Pass:
             readings=self._readings.until(item),
             frame_id=self._frame_id,
             frame_names=self._source.roles.camera_frames,
+            calibrated=calibrated,
         )
 
 
@@ -174,25 +176,21 @@ class _Cameras:
     def at(
         self, item: Stamped, size: Size, has_image: bool, depth_size: Size | None
     ) -> tuple[Camera, Camera | None, bool]:
-        """Return the image's camera, the recorded depth's, and whether the first is a guess."""
+        """Return the image's camera, the recorded depth's, and whether the first is calibrated."""
         source = self._source
         camera = self._input.at(item, size if has_image else None)
         output = self._output.at(item, depth_size) if depth_size else None
-        by_node = None
+        # Under a flat port, the outputs' camera is narrower than the image's.
+        of_node = output.resized(size) if output and not source.settings.flat_port else None
         if self._from_node and source.node.guessed_fov and camera and _is_ideal(camera):
-            by_node, camera = camera, None
-        if output and not camera and not source.settings.flat_port:
-            by_node = by_node or output.resized(size)
-        node_guessed = source.node.guessed_fov or (self._from_node and not camera)
-        if camera:
-            return camera, None if node_guessed and not self._from_node else output, False
-        if not node_guessed and by_node:
-            return by_node, output, False
-        # A guess does not change which pixels the recorded depth lies on.
-        output = None if node_guessed else output
-        if source.selection.knows_fov or not by_node:
-            return source.assumed_camera(size), output, not source.selection.knows_fov
-        return source.assumed_camera(size, by_node.horizontal_fov_deg), output, True
+            of_node, camera = camera, None
+        node_guessed = not camera if self._from_node else source.node.guessed_fov
+        if node_guessed:
+            output = None  # The recorded depth lies on the image's pixels, whatever the guess.
+        if camera := camera or (None if node_guessed else of_node):
+            return camera, output, True
+        fov = of_node.horizontal_fov_deg if of_node and not source.selection.knows_fov else None
+        return source.assumed_camera(size, fov), output, source.selection.camera is not None
 
 
 def _is_ideal(camera: Camera) -> bool:

@@ -149,15 +149,20 @@ class Bag:
         try:
             metadata = yaml.safe_load((self.path / "metadata.yaml").read_bytes())
             listed = metadata["rosbag2_bagfile_information"]["relative_file_paths"]
-            names = {re.split(r"[/\\]", name)[-1].removesuffix(".zstd") for name in listed}
+            names = set(map(_stem, listed))
         except (OSError, yaml.YAMLError, KeyError, TypeError):
             self._notes.add(
                 "The bag has no readable metadata.yaml, as when a recording is cut off. "
                 "Its files were read as far as they go."
             )
             return
-        if missing := names - {file.name.removesuffix(".zstd") for file in self._files}:
+        if missing := names - {_stem(file.name) for file in self._files}:
             self._notes.add(f"Files of the bag are missing: {', '.join(sorted(missing))}.")
+
+
+def _stem(path: str) -> str:
+    """A file's name without its compression, from a path written on any system."""
+    return re.split(r"[/\\]", path)[-1].removesuffix(".zstd")
 
 
 def _stamp_of(message: Any) -> int:
