@@ -9,7 +9,8 @@ from mono_depth_ros.evaluation.metrics import Measured
 from mono_depth_ros.evaluation.results import Run
 from mono_depth_ros.perception.products.level_view import DepthImage
 from mono_depth_ros.perception.products.obstacles import Obstacles
-from mono_depth_ros.perception.scale.placement import Locator, Placement
+from mono_depth_ros.perception.scale.locator import Locator
+from mono_depth_ros.perception.scale.placement import Placement
 from mono_depth_ros.perception.scale.readings import Sensors
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.sources.readings import hand_over

@@ -24,9 +24,11 @@ from mono_depth_ros.perception.products.preview import SteadySpan
 from mono_depth_ros.perception.restoration import Restorer
 from mono_depth_ros.perception.scale.anchoring import Anchors
 from mono_depth_ros.perception.scale.fusion import Estimate, ScaleFilter
+from mono_depth_ros.perception.scale.locator import Locator
 from mono_depth_ros.perception.scale.measurement import Measurement
 from mono_depth_ros.perception.scale.motion.stage import Motion
-from mono_depth_ros.perception.scale.placement import CAMERA_ITSELF, Locator, Placement
+from mono_depth_ros.perception.scale.odometry import CAMERA_ITSELF
+from mono_depth_ros.perception.scale.placement import Placement
 from mono_depth_ros.perception.scale.readings import Sensors
 from mono_depth_ros.perception.scale.settings import PlacementSettings
 from mono_depth_ros.perception.scale.smoothing import Smoother

@@ -9,8 +9,8 @@ from mono_depth_ros.perception.facts import ModelFacts
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.scale.anchoring import Anchors
 from mono_depth_ros.perception.scale.fusion import ScaleFilter
+from mono_depth_ros.perception.scale.locator import Locator
 from mono_depth_ros.perception.scale.measurement import Measurement
-from mono_depth_ros.perception.scale.placement import Locator
 from mono_depth_ros.perception.scale.readings import Sensors
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.rendering import render_dive

@@ -112,7 +112,8 @@ class TransformTree:
         """Store the pose of `child` in `parent`; static without a stamp. False if it is invalid."""
         parent, child = parent.lstrip("/"), child.lstrip("/")
         sample = to_sample(translation, quaternion)
-        if sample is None or not parent or not child or parent == child:
+        named = parent and child and parent != child
+        if sample is None or not named or not math.isfinite(stamp or 0):
             return False
         with self._lock:
             link = self._links.get(child)

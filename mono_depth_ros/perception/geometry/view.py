@@ -9,7 +9,7 @@ import numpy as np
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.camera import Camera, Size
 from mono_depth_ros.perception.geometry.settings import ViewSettings
-from mono_depth_ros.perception.imaging.pixels import Picture
+from mono_depth_ros.perception.imaging.pixels import Picture, decode_image
 
 
 class RectifiedView:
@@ -63,13 +63,9 @@ def read_mask(path: str) -> np.ndarray | None:
     if not path:
         return None
     try:
-        data = Path(path).expanduser().read_bytes()
-        Picture.from_compressed(data)  # Checks the format and the size.
+        image = decode_image(Path(path).expanduser().read_bytes())
     except (OSError, InputError) as error:
         raise InputError(f"mask {path}: {error}. Give the path of a PNG") from None
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
-    if image is None:
-        raise InputError(f"mask {path} is corrupt; save it again as a PNG")
     image = np.atleast_3d(image)
     brightness = image[..., :3].max(axis=2)
     black = brightness <= brightness.max() // 2

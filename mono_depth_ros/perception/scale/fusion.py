@@ -150,7 +150,10 @@ class ScaleFilter:
         opinions = [(claim.log_scale, claim.scatter) for claim in overall]
         if past and self._facts.metric:
             drift = DRIFT * math.sqrt(abs(now - past.belief.stamp))
-            opinions.append((past.belief.log_scale, math.hypot(past.sigma, _FLICKER, drift)))
+            # Whatever changed the network's depth may have changed its scale as much.
+            change = lead.log_depth - lead.log_scale - past.belief.log_depth + past.belief.log_scale
+            sigma = math.hypot(past.sigma, _FLICKER, drift, change)
+            opinions.append((past.belief.log_scale, sigma))
         elif self._facts.metric and not clouds:
             opinions.append((0.0, _NETWORK_SCALE))
         log_scale, sigma = _weigh(opinions) if opinions else (lead.log_scale, correction.SCALE)
@@ -229,8 +232,8 @@ class ScaleFilter:
         staleness = 1.0 if doubt else min(age / max(timeout, 1e-3), 1.0)
         unmeasured = self._unmeasured(error, doubt)
         measured = self._measured(error, np.float32(_SPOT_GAIN), unmeasured, fix.scale_sigma)
-        # With odometry, obstacles are remembered, so a short gap in the readings is no danger.
-        tracked = viewpoint is not None and viewpoint.pose is not None and fix.lead.lasting
+        # A sensor that goes quiet may have failed. Triangulation only waits for parallax.
+        tracked = triangulated and fix.lead.lasting and viewpoint and viewpoint.pose
         current = not doubt and age <= (timeout if tracked else min(_BRIEF_GAP, timeout))
         return Estimate(
             log_depth + np.float32(log_scale),

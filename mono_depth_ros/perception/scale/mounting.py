@@ -36,7 +36,7 @@ class Mounting:
         self, tree: TransformTree, settings: PlacementSettings, names: tuple[str, ...]
     ) -> None:
         self.names, self.base = names, settings.base_frame.lstrip("/")
-        self._tree, self._settings, self._given = tree, settings, settings.mount
+        self._tree, self.settings, self._given = tree, settings, settings.mount
         angles = settings.camera_roll_deg, settings.camera_pitch_deg, settings.camera_yaw_deg
         self._has_angles = any(angles)
         self._link_frames: set[str] = set()  # Image frames found to be forward, left, up.
@@ -76,7 +76,7 @@ class Mounting:
         return mount and mount.inverse() @ on_vehicle
 
     def _lookup(self, target: str, source: str, stamp: float | None) -> Pose:
-        return self._tree.lookup(target, source, stamp, self._settings.anchor_tolerance)
+        return self._tree.lookup(target, source, stamp, self.settings.anchor_tolerance)
 
     def _camera_frame(self) -> str:
         """The name under which TF knows the camera, if it does."""

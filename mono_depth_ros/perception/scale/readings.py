@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from mono_depth_ros.perception.geometry.history import History
-from mono_depth_ros.perception.geometry.pose import Pose
 from mono_depth_ros.perception.geometry.transforms import Trajectory, TransformTree, to_sample
 from mono_depth_ros.perception.scale.attitude import ImuReading
 
@@ -152,18 +151,3 @@ class Sensors:
             self.heard.add(kind)
             self.rejected += not usable
         return usable
-
-    def up(self, stamp: float | None, settings: Any) -> np.ndarray | None:
-        """Superseded by `Placement.up`."""
-        reading = None if stamp is None else self.imu.nearest(stamp)
-        return body_to_optical(settings) @ ((reading and reading[1].up) or (0.0, 0.0, 1.0))
-
-
-def rotation(roll_deg: float, pitch_deg: float, yaw_deg: float) -> np.ndarray:
-    """Superseded by `Pose.from_degrees`."""
-    return Pose.from_degrees(roll_deg, pitch_deg, yaw_deg).rotation
-
-
-def body_to_optical(settings: Any) -> np.ndarray:
-    """Superseded by `Placement.mount`."""
-    return settings.mount.rotation.T
