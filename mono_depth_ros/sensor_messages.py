@@ -97,30 +97,3 @@ def _xyz(vector: Any) -> tuple[float, float, float]:
 
 def _xyzw(quaternion: Any) -> tuple[float, float, float, float]:
     return quaternion.x, quaternion.y, quaternion.z, quaternion.w
-
-
-def add_range(sensors: Sensors, stamp: float, message: Any) -> None:
-    """Hand over a Range."""
-    limits = message.min_range, message.max_range
-    sensors.add_range(stamp, message.range, message.field_of_view, *limits)
-
-
-def add_imu(sensors: Sensors, stamp: float, message: Any) -> None:
-    """Hand over an Imu. A covariance of -1 says that it has no orientation."""
-    q, a = message.orientation, message.linear_acceleration
-    orientation = (0, 0, 0, 0) if message.orientation_covariance[0] == -1 else (q.x, q.y, q.z, q.w)
-    sensors.add_imu(stamp, orientation, (a.x, a.y, a.z))
-
-
-def add_points(
-    sensors: Sensors, stamp: float, cloud: Any, camera_frames: set[str], anchor_frame: str
-) -> None:
-    """Hand over a PointCloud2 of anchors. Raises InputError if its frame's pose is unknown."""
-    frame = cloud.header.frame_id.lstrip("/")
-    mounted = bool(frame) and frame == anchor_frame.lstrip("/")
-    if frame and not mounted and frame not in camera_frames:
-        raise InputError(
-            f"anchor points came in the frame '{frame}', which is not the camera's; set "
-            "anchor_frame, anchor_position and anchor_rpy_deg to that frame's name and pose"
-        )
-    sensors.add_points(stamp, cloud_points(cloud), optical=not mounted)

@@ -1,4 +1,4 @@
-"""Tiny real .tflite models, written with the flatbuffers package alone, and pictures for them."""
+"""Tiny real .tflite models, written with the flatbuffers package alone, and images for them."""
 
 import dataclasses
 import itertools
@@ -91,7 +91,7 @@ def make_model(tmp_path_factory):
 
     With r = (red - 127.5) / 64 and b likewise, at half of `size`, the output channels are
     ln(depth) + gain * r; ln(0.1), a 10 % error; and b - 1.9, so that full blue is void.
-    Other keywords replace the model's facts.
+    Its facts call its scale all but exact. Other keywords replace them.
     """
     from mono_depth_ros.perception.facts import ModelFacts, embed_facts
 
@@ -103,7 +103,7 @@ def make_model(tmp_path_factory):
         path = folder / f"tiny{next(numbers)}.tflite"
         path.write_bytes(linear_network(weights, bias, size, dtype, planar))
         defaults = ModelFacts("log_depth", 127.5, 64, "tiny", 1, min_depth=0.2, max_depth=60)
-        embed_facts(path, dataclasses.replace(defaults, **facts))
+        embed_facts(path, dataclasses.replace(defaults, **{"scale_error": 1e-4} | facts))
         return str(path)
 
     return make
@@ -111,7 +111,7 @@ def make_model(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def tiny_model(make_model):
-    """The path of a model that sees a wall at 2 m in every picture that is not blank."""
+    """The path of a model that sees a wall at 2 m in every image that is not blank."""
     return make_model()
 
 

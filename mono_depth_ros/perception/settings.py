@@ -3,13 +3,11 @@
 import dataclasses
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception.declared import Declared, Spec, setting
-from mono_depth_ros.perception.geometry.settings import MAX_SIDE, ViewSettings
+from mono_depth_ros.perception.declared import Declared, setting
+from mono_depth_ros.perception.geometry.settings import ViewSettings
 from mono_depth_ros.perception.imaging.settings import HealthSettings
 from mono_depth_ros.perception.products.settings import ObstacleSettings
 from mono_depth_ros.perception.scale.settings import PlacementSettings, ScaleSettings
-
-__all__ = ["MAX_SIDE", "Declared", "Settings", "Spec", "setting"]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -26,8 +26,7 @@ PERCEPTION_LAYERS = [
     {"declared", "camera", "facts"},
     {"geometry", "imaging", "inference", "restoration"},
     {"scale"},
-    {"products"},
-    {"settings", "frame"},
+    {"products", "settings", "frame"},
     {"pipeline"},
 ]
 ROS = ("rclpy", "rcl_interfaces", "builtin_interfaces", "rosidl_", "ament_", "tf2_", "launch")

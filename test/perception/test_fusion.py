@@ -260,6 +260,11 @@ def test_a_change_of_settings_rebuilds_only_its_stage(make_model, make_picture, 
             pipeline.update(dataclasses.replace(settings, **change))
 
 
+def test_a_model_that_states_no_scale_error_is_not_taken_as_exact(make_model, make_picture):
+    frame = Pipeline(Settings(make_model(scale_error=0))).process(make_picture())
+    assert np.allclose(frame.uncertainty, math.hypot(0.1, 0.7))
+
+
 def test_a_land_model_under_water_sees_no_sky_and_is_less_sure(make_model, make_picture):
     rgb, model = make_picture(), make_model(void_channel=2)
     rgb[:120, :, 2] = 255

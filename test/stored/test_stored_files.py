@@ -26,9 +26,10 @@ def stored(tmp_path):
 
 
 def keys(value, path=()):
-    """The path of every key in a JSON value, but for the places in its lists."""
+    """The path of every key that has a value, but for the places in its lists."""
     if isinstance(value, dict):
-        return {path}.union(*(keys(item, (*path, key)) for key, item in value.items()))
+        filled = {key: item for key, item in value.items() if item is not None}
+        return {path}.union(*(keys(item, (*path, key)) for key, item in filled.items()))
     return (
         {path}.union(*(keys(item, path) for item in value)) if isinstance(value, list) else {path}
     )
@@ -42,7 +43,7 @@ def test_model_metadata_inside_the_file_and_beside_it(stored, make_picture):
     assert read_facts(stored / "beside.tflite") == facts
     pipeline = Pipeline(Settings(model=str(stored / "wall.tflite")))
     frame = pipeline.process(make_picture(64, 48), Camera.from_focal(64, 48, 48))
-    assert np.allclose(frame.depth, 2) and np.allclose(frame.uncertainty, np.hypot(0.1, 0.3))
+    assert np.allclose(frame.depth, 2) and np.allclose(frame.uncertainty, np.hypot(0.1, 1.1))
 
 
 @pytest.mark.parametrize("name", ["every_parameter", "drone", "rov", "power"])

@@ -17,7 +17,9 @@ from mono_depth_ros.perception.scale.stillness import Viewpoint
 
 # Standard deviations of log depth.
 ASSUMED_ERROR = 0.2  # Of a model that does not estimate its own.
-_NETWORK_SCALE = 1.0  # Wide, since a network is often several times off in a new place.
+# Of a small network's scale in places that it never saw; benchmarks/anchors.py measures them.
+LAND_SCALE_ERROR, WATER_SCALE_ERROR = 0.7, 1.1
+_NETWORK_SCALE = 1.0  # Against a measurement. Wide, since a model's own figure may not hold.
 _FLICKER = 0.05  # Of the network's scale between any two frames.
 # One range measures one spot, so it hands that spot's error on to every other pixel.
 _SPOT_GAIN = 1.7
@@ -28,6 +30,7 @@ _BRIEF_GAP = 0.3  # Seconds without a usable reading for which the scale still c
 _AVERAGING = 3.0  # Seconds over which the scale of a place is averaged.
 _FORGETTING = 60.0  # Seconds in which a triangulated scale fades, past anchor_timeout.
 _SPARSE = 16  # Samples across a map, for its typical values.
+_DEFAULTS = ScaleSettings()
 
 Field = np.ndarray | np.float32  # A value for each pixel, or one for all.
 
@@ -66,16 +69,16 @@ class ScaleFilter:
 
     def __init__(self, facts: ModelFacts) -> None:
         self._facts = facts
-        self._scale_error, self._timeout = facts.scale_error, ScaleSettings.anchor_timeout
         self._consensus = Consensus(facts.metric)
         self._fix: _Fix | None = None
         self._still_until = -math.inf  # The last stamp at which the view matched that of the fix.
+        self.configure(_DEFAULTS, underwater=False)
 
     def configure(self, settings: ScaleSettings, underwater: bool) -> None:
-        """A model's own `scale_error` holds only in the medium that it was made for."""
         self._timeout = settings.anchor_timeout
-        foreign = underwater and self._facts.void == "far"
-        self._scale_error = max(self._facts.scale_error, _NETWORK_SCALE * foreign)
+        self._scale_error = self._facts.scale_error or LAND_SCALE_ERROR
+        if underwater:
+            self._scale_error = max(self._scale_error, WATER_SCALE_ERROR)
 
     def fuse(
         self,

@@ -4,7 +4,7 @@ import dataclasses
 import math
 import threading
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from mono_depth_ros.perception.geometry.history import History
 from mono_depth_ros.perception.geometry.transforms import Trajectory, TransformTree, to_sample
 from mono_depth_ros.perception.scale.attitude import ImuReading
 
+T = TypeVar("T")
 MAX_RANGE = 1000.0  # Metres.
 _MAX_COORDINATE = 1e8  # Landmarks in a map may lie far from its origin.
 _MAX_POINTS, _MAX_CLOUDS = 2000, 128
@@ -85,16 +86,14 @@ class Sensors:
         # An echo that is too near is kept as an obstacle, but it measures nothing.
         return stored and self._count("range", not echo.too_near)
 
-    def add_points(
-        self, stamp: float, xyz: np.ndarray, optical: bool = True, frame_id: str = ""
-    ) -> bool:
+    def add_points(self, stamp: float, xyz: np.ndarray, frame_id: str = "") -> bool:
         """N x 3 anchor points. Without a `frame_id` they are in the camera's optical frame."""
         xyz = np.asarray(xyz).reshape(-1, 3)
         xyz = xyz[(np.abs(xyz) < _MAX_COORDINATE).all(axis=1) & (xyz != 0).any(axis=1)]
         if not len(xyz):
             return self._count("points", False)
         keep = np.linspace(0, len(xyz) - 1, min(len(xyz), _MAX_POINTS)).astype(int)
-        cloud = Cloud(xyz[keep].astype(np.float64), frame_id.lstrip("/") if optical else "?")
+        cloud = Cloud(xyz[keep].astype(np.float64), frame_id.lstrip("/"))
         return self._store("points", self.clouds, stamp, cloud)
 
     def add_imu(
@@ -140,7 +139,7 @@ class Sensors:
         usable = self.transforms.add(parent, child, translation, rotation, stamp)
         return self._count("tf_static" if stamp is None else "tf", usable)
 
-    def _store(self, kind: str, history: History, stamp: float, value: Any) -> bool:
+    def _store(self, kind: str, history: History[T], stamp: float, value: T) -> bool:
         with self.lock:
             if usable := math.isfinite(stamp):
                 history.add(stamp, value)

@@ -100,11 +100,7 @@ class Sightings:
             return self.pose.inverse() @ fixed
         moment, mount, moved = self._back_to(then)
         sensor = self.mounting.sensor(frame, moment, mount) if frame else IDENTITY
-        if (
-            sensor in (None, IDENTITY)
-            and frame
-            and frame in (settings.anchor_frame.lstrip("/"), "?")
-        ):
+        if sensor in (None, IDENTITY) and frame and frame == settings.anchor_frame.lstrip("/"):
             sources["points"] = PARAMETERS
             return moved @ _from_camera(mount, settings.anchor_rpy_deg, settings.anchor_position)
         if sensor is None:
