@@ -21,11 +21,11 @@ def for_costmap(header: Header, scan: Scan, settings: NodeSettings) -> LaserScan
 
 
 def cloud(header: Header, scan: Scan, settings: NodeSettings) -> PointCloud2:
-    """A point where each known beam ends. Those of clear beams lie at range_max."""
+    """A point where each beam ends: at range_max if it is clear, and NaN if it is unknown."""
     header, scan = _in_scan_frame(header, scan, settings)
-    ends = scan.ends[~np.isnan(scan.ranges)]
-    points = np.zeros((1, len(ends), 4), np.float32)
-    points[0, :, :2] = ends
+    points = np.zeros((1, len(scan.ranges), 4), np.float32)
+    points[0, :, :2] = scan.ends
+    points[0, np.isnan(scan.ranges), :3] = np.nan  # Nav2 drops a point by its height alone.
     return messages.cloud(header, points)
 
 
