@@ -106,7 +106,7 @@ class Restorer:
         gain = maps.gain(distance, light)
         if (image == image[0]).all():  # A grey camera has one wavelength, and must not be tinted.
             gain[:] = gain[..., 1:2]
-        return Correction(light, gain)
+        return Correction(light, maps.restrained(gain, image, light))
 
     def _working_size(self, size: Size) -> Size:
         scale = min(self.size / max(size), 1) or 1

@@ -175,3 +175,14 @@ def test_bad_input_is_named():
         Restorer(-1)
     with pytest.raises(InputError, match="uint8"):
         Restorer().restore(np.zeros((9, 9, 3)))
+
+
+@pytest.mark.parametrize("water", WATERS)
+def test_highlights_keep_their_detail_and_shadows_do_not_turn_blue(water):
+    rgb = wet(dry(0), water)
+    rgb[60:80, 10:50] = np.linspace(190, 240, 40)[:, None]
+    rgb[60:80, 70:110] = 45
+    restored = Restorer().restore(rgb).astype(int)
+    highlight, (red, green, blue) = restored[70, 14:46], restored[64:76, 74:106].mean((0, 1))
+    assert highlight.max() < 255 and (highlight[-1] > highlight[0]).all()
+    assert blue - (red + green) / 2 < 8 and min(red, green, blue) > 4

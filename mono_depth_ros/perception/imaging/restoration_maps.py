@@ -14,6 +14,8 @@ _SCATTERING = 1.62517 - 0.00113 * np.array([620, 540, 450])
 _RED_ATTENUATION = 1 / 7
 _DISTANCE_SCALE = 8  # Fixed by the method: its distances are not metres.
 _FLOOR = 0.1  # Of the transmission, and of the background light in the attenuation ratios.
+_HEADROOM = 0.8  # Restoration takes at most this share of the way that is left to black or white.
+_BLUE_MARGIN = 0.02  # It makes nothing bluer than this beyond grey, or beyond what it was.
 
 
 def _window(plane: np.ndarray, side: int) -> tuple[int, int]:
@@ -136,3 +138,29 @@ def gain(distance: np.ndarray, light: np.ndarray) -> np.ndarray:
     distance = np.maximum(distance, 0)
     planes = [np.minimum(np.exp(distance * beta), 1 / _FLOOR) for beta in attenuation.tolist()]
     return cv2.merge(planes)
+
+
+def restrained(gain: np.ndarray, image: np.ndarray, light: np.ndarray) -> np.ndarray:
+    """`gain`, weakened wherever it would burn out, go black or turn blue.
+
+    The published method clips instead. A result out of range means that the distance there was
+    overestimated, so all three channels are weakened alike, which keeps the hue.
+    """
+    extra = [plane - 1 for plane in cv2.split(gain)]
+    change = [
+        (plane - level) * e for plane, level, e in zip(image, light.tolist(), extra, strict=True)
+    ]
+    excess = np.ones_like(image[0])  # How many times over the change goes past a limit.
+    for plane, step in zip(image, change, strict=True):
+        np.maximum(excess, step / (_HEADROOM + 1e-3 - _HEADROOM * plane), out=excess)
+        np.maximum(excess, step / (-1e-3 - _HEADROOM * plane), out=excess)
+    for blueness, step in zip(_blueness(*image), _blueness(*change), strict=True):
+        np.maximum(excess, step / (_BLUE_MARGIN - np.minimum(blueness, 0)), out=excess)
+    # Neighbours share one strength, so that the texture in a highlight survives.
+    strength = cv2.blur(cv2.erode(1 / excess, None), (3, 3))
+    return cv2.merge([1 + plane * strength for plane in extra])
+
+
+def _blueness(red: np.ndarray, green: np.ndarray, blue: np.ndarray) -> list[np.ndarray]:
+    """Blue over the other two, and over green alone, which also catches purple."""
+    return [blue - 0.5 * (red + green), blue - green]
