@@ -14,6 +14,8 @@ import numpy as np
 from mono_depth_ros.perception.camera import Camera, Size
 from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.pipeline import Pipeline
+from mono_depth_ros.perception.products.level_view import DepthImage
+from mono_depth_ros.perception.products.obstacles import Obstacles
 from mono_depth_ros.perception.restoration import Restorer
 from mono_depth_ros.perception.scale.fusion import ScaleFilter
 from mono_depth_ros.perception.scale.measurement import Measurement
@@ -22,7 +24,7 @@ from mono_depth_ros.perception.settings import Settings
 Key = TypeVar("Key")
 Job = Callable[[], object]
 _MIN_ROUNDS = 3
-_OUTPUTS = "depth", "millimetres", "uncertainty", "rgb", "points", "scan", "preview_jpeg"
+_OUTPUTS = "depth", "millimetres", "uncertainty", "rgb", "points", "preview_jpeg"
 
 
 def median_times(jobs: Mapping[Key, Job], seconds: float) -> dict[Key, float]:
@@ -45,7 +47,7 @@ def model_jobs(pipeline: Pipeline, size: Size) -> dict[str, Job]:
     small = pipeline.prepare(rgb)
     return {
         "network": lambda: pipeline.model.invoke(small),
-        "frame": lambda: pipeline.process(rgb).points,
+        "frame": lambda: pipeline.process(rgb, scan=False).points,
     }
 
 
@@ -83,6 +85,11 @@ def stage_jobs(pipeline: Pipeline, size: Size) -> dict[str, Job]:
     def anchor() -> object:
         return ScaleFilter(model.facts).fuse(log_depth, None, measured, None)
 
+    def scan() -> object:
+        settings, metres = pipeline.settings, np.exp(log_depth)
+        image, range_max = DepthImage(metres, None, frame.camera), settings.scan_range(frame.limits)
+        return Obstacles().update(image, frame.placement, None, settings, range_max)
+
     return {
         "decode rgb8": decode("rgb8", 3 * width, height),
         "decode yuyv": decode("yuyv", 2 * width, height),
@@ -95,6 +102,7 @@ def stage_jobs(pipeline: Pipeline, size: Size) -> dict[str, Job]:
         "restore for the pilot": lambda: pipeline.restore(Picture.from_rgb(rgb), 0.0),
         "model": lambda: model.predict(small, frame.camera),
         "anchor to 50 points": anchor,
+        "obstacles": scan,
         **{f"output {name}": output(name) for name in _OUTPUTS},
     }
 

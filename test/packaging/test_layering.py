@@ -27,6 +27,7 @@ PERCEPTION_LAYERS = [
     {"geometry", "imaging", "inference", "restoration"},
     {"scale"},
     {"products", "settings", "frame"},
+    {"stages"},
     {"pipeline"},
 ]
 ROS = ("rclpy", "rcl_interfaces", "builtin_interfaces", "rosidl_", "ament_", "tf2_", "launch")
