@@ -158,19 +158,12 @@ def open_output(folder: Path, kind: str, inputs: Iterable[Path] = ()) -> Iterato
 
 
 def write_report(
-    out: OutputFolder | Path,
-    title: str,
-    blocks: Iterable[str],
-    kind: str,
-    metrics: Mapping[str, Any],
+    out: OutputFolder, title: str, blocks: Iterable[str], kind: str, metrics: Mapping[str, Any]
 ) -> Path:
     """Write report.html and metrics.json, and return the page's path.
 
     The JSON opens with `format` and `kind`, and is strict: NaN and Inf become null.
     """
-    if isinstance(out, Path):
-        with open_output(out, kind) as opened:
-            return write_report(opened, title, blocks, kind, metrics)
     numbers = json.dumps(_plain({"format": FORMAT, "kind": kind, **metrics}), indent=1)
     document = page(title, blocks)
     with out.together("report"):

@@ -89,7 +89,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="the truth sensor in the camera's optical frame, in metres and degrees",
     )
     add("--max-gap", type=_number(0, 10), metavar="S", help="between a frame and its truth")
-    add("--all-pixels", action="store_true", help=f"score all, not {BAG_PIXELS} a frame")
+    add("--all-pixels", action="store_true", help=f"all, not {BAG_PIXELS} a frame; all sectors too")
 
 
 def run(args: argparse.Namespace) -> None:

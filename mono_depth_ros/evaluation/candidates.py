@@ -54,7 +54,8 @@ class Rerun:
         self._seconds, self._anchored, self._blank = Mean(), Mean(), 0
         self._anchor_note = self._blank_note = ""
 
-    def answer(self, frame: Frame, measured: Measured | None) -> Answer:
+    def answer(self, frame: Frame, measured: Measured | None, obstacles: bool) -> Answer:
+        """`obstacles` says whether this frame's sectors are to be scored."""
         points = None
         if isinstance(self._anchors, int) and measured:
             points = self._draw(self._anchors, frame, measured)
@@ -65,9 +66,8 @@ class Rerun:
             frame = dataclasses.replace(frame, picture=_grey(frame.picture))
         start = time.process_time()
         outputs = self._feeder.process(frame, points)
-        answer = Answer(
-            outputs.depth, Surroundings(outputs.scan, outputs.placement, outputs.camera), outputs
-        )
+        around = Surroundings(outputs.scan, outputs.placement, outputs.camera)
+        answer = Answer(outputs.depth, around if obstacles else None, outputs)
         self._seconds.add(time.process_time() - start)
         self._anchored.add(outputs.anchor.anchored)
         if not outputs.anchor.anchored:
@@ -93,8 +93,7 @@ class Rerun:
         return Run(
             name=" + ".join([name, *(word for word, used in extras.items() if used)]),
             model=name,
-            for_water=model.facts.void == "unknown"
-            or getattr(model.facts, "unknown_channel", None) is not None,
+            for_water=model.facts.void == "unknown" or model.facts.unknown_channel is not None,
             restoration=settings.restoration,
             grey=self._grey,
             anchors=anchors,

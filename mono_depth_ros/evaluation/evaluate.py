@@ -21,6 +21,7 @@ from mono_depth_ros.perception.products.sector_score import FREE_TO
 from mono_depth_ros.sources.source import Frame, Source
 
 BAG_PIXELS = 80 * 60  # Of a bag's dense truth, so many pixels a frame are scored.
+_SECTOR_PERIOD = 0.19  # Seconds. A bag's sectors are scored at 5 Hz: they cost more than pixels.
 _POINTS_WIDTH = 320  # Of the map that triangulated points are put on.
 _MIN_POINTS = 10
 
@@ -41,11 +42,13 @@ def evaluate(source: Source, plan: Plan) -> Evaluation:
     thinned = source.kind == "bag" and not plan.all_pixels
     baseline, cast = baseline_for(source, plan.constant), WaterCast()
     unaided = [_is_network_alone(board.candidate) for board in boards]
-    count = with_truth = 0
+    count, with_truth, sectors_at = 0, 0, -math.inf
     for index, (position, frame) in enumerate(_in_progress(frames, source)):
         measured = _measured(frame, index, thinned)
+        obstacles = bool(measured) and not (thinned and 0 <= position - sectors_at < _SECTOR_PERIOD)
+        sectors_at = position if obstacles else sectors_at
         try:
-            answers = [board.candidate.answer(frame, measured) for board in boards]
+            answers = [board.candidate.answer(frame, measured, obstacles) for board in boards]
         except InputError as error:
             source.notes.count("Frames that could not be run were left out", error)
             continue

@@ -143,7 +143,7 @@ def _choose_node(blocks: Blocks, asked: str, path: Path, settings: Collection[st
 
 def _unknown(block: Collection[str], known: list[str], shared: bool) -> list[str]:
     """Name the keys that the node ignores. Of a block for many nodes, only what looks misspelt."""
-    unknown = []
+    unknown: list[str] = []
     for name in block:
         if name in known or len(unknown) == _LISTED:
             continue

@@ -26,11 +26,11 @@ class Recorded:
         self._settings, self._sensors = settings, Sensors()
         self._locator = Locator(self._sensors, settings)
 
-    def answer(self, frame: Frame, measured: Measured | None) -> Answer | None:
+    def answer(self, frame: Frame, measured: Measured | None, obstacles: bool) -> Answer | None:
         hand_over((r for r in frame.readings if r.kind not in ANCHOR_KINDS), self._sensors)
         if frame.recorded is None:
             return None
-        if not measured:
+        if not obstacles:
             return Answer(frame.recorded)
         placement = self._locator.place(frame.stamp, frame.frame_names)
         return Answer(frame.recorded, self._surroundings(frame, frame.recorded, placement))

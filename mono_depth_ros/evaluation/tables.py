@@ -106,7 +106,7 @@ def choices(findings: Findings) -> Table:
     pixels = source.pixels_per_frame
     rows: list[list[object]] = [
         ["source", f"{source.path} ({source.kind})"],
-        *([role, part] for role, part in source.parts.items()),
+        *map(list, source.parts.items()),
         ["frames", f"{source.frames}, {source.frames_with_truth} with truth"],
         ["pixels", f"up to about {pixels} a frame, on a shifting grid" if pixels else "all"],
     ]

@@ -74,7 +74,7 @@ class Selection:
     """Whether they carry those that place the camera, at least: transforms, odometry and IMU."""
     frame_id: str = ""
     """The node's parameter of this name: what the transforms call the camera's optical frame."""
-    truth: bool = True
+    truth: bool = False
     """Whether to look for ground truth in a bag."""
     truth_scale: float | None = None
     """What to multiply ground truth by, if it is not in the unit that its format states."""

@@ -70,7 +70,7 @@ def test_the_vehicles_own_topics_are_chosen(flight, tmp_path):
         bag.transform("base_link", OPTICAL, topic=topic)
     for topic in ("/imu_a", "/imu_b"):
         bag.add(topic, "Imu", 0)
-    with open_frames(bag.write(tmp_path / "bag"), odometry=True, truth=False) as source:
+    with open_frames(bag.write(tmp_path / "bag"), odometry=True) as source:
         expected = {"image": "/camera/image_raw", "odom": "/odom", "tf_static": "/tf_static"}
         assert source.parts == expected and "--imu-topic" in " ".join(source.notes)
         (frame,) = source.frames()

@@ -14,7 +14,8 @@ class RecordedNode:
 
 def recorded_node(statuses: Iterable[Any], namespace: str) -> RecordedNode:
     """Read DiagnosticStatus messages. A calibration that came late counts as one."""
-    node, said = f"{namespace}/mono_depth: ".lstrip("/"), {}
+    node = f"{namespace}/mono_depth: ".lstrip("/")
+    said: dict[tuple[str, str], str] = {}
     for status in statuses:
         if status.name.startswith(node):
             part = status.name.removeprefix(node)

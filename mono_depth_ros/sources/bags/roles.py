@@ -40,8 +40,7 @@ def assign_roles(bag: Bag, topics: Topics, selection: Selection, notes: Notes) -
     depth = topics.recorded(image)
     if not (lead := image or depth):
         raise lacking("camera picture and no depth of the node", bag, topics)
-    names = selection.frame_id, bag.frame_of(depth), bag.frame_of(image)
-    names += (bag.frame_of(topics.info(lead)),)
+    names = [selection.frame_id, *map(bag.frame_of, (depth, image, topics.info(lead)))]
     frames = tuple(dict.fromkeys(name.lstrip("/") for name in names if name)) or ("",)
     transforms = {name: topics.transforms(name, lead) for name in ("tf", "tf_static")}
 
