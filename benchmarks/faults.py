@@ -5,26 +5,45 @@ Needs ROS. Run it with .ci/loopback-only.
 
 import argparse
 import itertools
+import re
 import signal
 import sys
 import time
 
+import numpy as np
 from rosgraph_msgs.msg import Clock
+from std_msgs.msg import Float64
 from stream import Rig, Stream, milliseconds, resident_mb
 
 from mono_depth_ros.nodes.support.messages import to_stamp
 from mono_depth_ros.reporting import text_table
 
 SLOW_SECONDS = 10 / 30
-SLOW_NODE = f"""
-import time
-from mono_depth_ros.nodes import depth_main
+SLOW_MODEL = """
+import signal, time
 from mono_depth_ros.nodes.support import process
-import signal; signal.pthread_sigmask(signal.SIG_BLOCK, process.STOP_SIGNALS)
+signal.pthread_sigmask(signal.SIG_BLOCK, process.STOP_SIGNALS)
 from mono_depth_ros.perception.inference.model import Model
-invoke = Model.invoke
-Model.invoke = lambda *arguments: time.sleep({SLOW_SECONDS}) or invoke(*arguments)
-raise SystemExit(depth_main.main())
+
+def invoke(*arguments, once=Model.invoke):
+    end = time.monotonic() + {seconds}
+    while time.monotonic() < end:
+        result = once(*arguments)
+    return result
+
+Model.invoke = invoke
+"""
+# Gives the node a subscription of its own, which prints how late each message is handled.
+OTHER_SUBSCRIPTION = """
+from mono_depth_ros.nodes.depth.node import DepthNode
+from std_msgs.msg import Float64
+
+def build(node, build=DepthNode.__init__):
+    build(node)
+    heard = lambda sent: print("late", time.monotonic() - sent.data, flush=True)
+    node.create_subscription(Float64, "other", heard, 100)
+
+DepthNode.__init__ = build
 """
 READER = """
 import rclpy, sys
@@ -60,16 +79,28 @@ def answered(stream):
 
 
 def slow_model(rig, args):
-    """The network is made to wait ten frame periods."""
-    options = "--ros-args", "-r", f"__ns:={rig.namespace}", "-p", f"model:={args.model}"
-    rig.run(sys.executable, "-c", SLOW_NODE, *options)
-    stream = Stream(rig)
-    stream.settle()
+    """The network is run again and again, for ten frame periods."""
+    _, stream = start(rig, args, prelude=SLOW_MODEL.format(seconds=SLOW_SECONDS))
     stream.play(args.seconds)
     worst, latencies = max(stream.latencies) / SLOW_SECONDS, stream.latencies
     facts = rig.status("mono_depth: camera").facts
     result = f"worst latency {milliseconds(latencies, 100)} ms, {worst:.2f} processing times"
     return worst <= 2, result, f"frames overtaken or lost: {facts['frames overtaken or lost']}"
+
+
+def other_subscription(rig, args):
+    """The network takes 50 ms, and the node has a callback for a 100 Hz topic."""
+    node, stream = start(rig, args, prelude=SLOW_MODEL.format(seconds=0.05) + OTHER_SUBSCRIPTION)
+    other = rig.node.create_publisher(Float64, "other", 100)
+    rig.until(other.get_subscription_count)
+    timer = rig.node.create_timer(0.01, lambda: other.publish(Float64(data=time.monotonic())))
+    stream.play(args.seconds)
+    timer.cancel()
+    rate = rig.status("mono_depth: output", each=stream.send).facts["output rate (Hz)"]
+    lags = [float(lag) for lag in re.findall(r"late (\S+)", node.log)]
+    result = f"{len(lags)} callbacks, p99 {milliseconds(lags, 99)} ms behind"
+    result += f", worst {milliseconds(lags, 100)} ms"
+    return np.percentile(lags, 99) < 0.02, result, f"output rate (Hz): {rate}"
 
 
 def camera_dies(rig, args):
@@ -155,6 +186,7 @@ FAULTS = {
     fault.__name__: fault
     for fault in (
         slow_model,
+        other_subscription,
         camera_dies,
         subscriber_stalls,
         clock_jumps,

@@ -64,8 +64,8 @@ class Stream:
     def unplug(self):
         self.rig.node.destroy_publisher(self.images)
 
-    def send(self):
-        stamp = divmod(round((time.time() + self.clock_offset) * 1e9), 10**9)
+    def send(self, seconds=None):
+        stamp = divmod(round((seconds or time.time() + self.clock_offset) * 1e9), 10**9)
         head = self._image[:4] + STAMP.pack(*stamp)[4:]
         image = head + memoryview(self._image)[STAMP.size :]
         self._infos.publish(head + self._info[STAMP.size :])

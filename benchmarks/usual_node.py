@@ -95,7 +95,9 @@ def main():
     node.create_subscription(Image, "image", callback, 1)
     try:
         rclpy.spin(node)
-    except (KeyboardInterrupt, Exception):  # Ctrl-C surfaces as any of several errors.
+    except KeyboardInterrupt:
+        pass
+    except Exception:  # Ctrl-C also surfaces as any of several errors.
         if rclpy.ok():
             raise
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TransformStamped
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import CameraInfo, Image, PointField
@@ -47,7 +48,7 @@ def frame_messages(
     ]
     header = Header(stamp=messages.to_stamp(retime(frame.stamp or 0.0)), frame_id=names[0])
     if frame.pose is not None and frame.stamp is not None:
-        made.append(("odom", _odometry(header, frame.pose)))
+        made.append(("odom", odometry(header.stamp, header.frame_id, frame.pose)))
     if frame.truth is not None:
         camera = frame.camera.pinhole.resized((frame.truth.shape[1], frame.truth.shape[0]))
         truth = np.where(frame.truth == 0, np.nan, frame.truth).astype(np.float32)
@@ -58,11 +59,11 @@ def frame_messages(
     return [*made, ("camera_info", info), ("image", messages.image(header, frame.picture.rgb()))]
 
 
-def _odometry(image: Header, pose: Pose) -> Odometry:
+def odometry(stamp: Time, frame_id: str, pose: Pose) -> Odometry:
     """The pose of the image's own frame, which needs no TF."""
-    placed = tf.transform(Settings.odom_frame, image.frame_id, pose)
-    message = Odometry(header=placed.header, child_frame_id=image.frame_id)
-    message.header.stamp = image.stamp
+    placed = tf.transform(Settings.odom_frame, frame_id, pose)
+    message = Odometry(header=placed.header, child_frame_id=frame_id)
+    message.header.stamp = stamp
     _copy(placed.transform.translation, message.pose.pose.position)
     message.pose.pose.orientation = placed.transform.rotation
     return message

@@ -88,7 +88,7 @@ class Rig:
         self._context.try_shutdown()
         for process in self.processes:
             print(process.log)
-            assert "Traceback" not in process.log
+            assert "Traceback" not in process.log, process.log
 
     def run(self, *command, **options):
         self.processes.append(Process(*command, **options))

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from ros_rig import Camera, pixels_of
-from sensor_msgs.msg import Image
+from ros_rig import Camera, pixels_of, points_of
+from sensor_msgs.msg import Image, PointCloud2
 
 from mono_depth_ros.cli.main import main
 from mono_depth_ros.nodes import playback
@@ -33,6 +33,8 @@ def through_the_node(bag, model, rig):
     """Each frame waits for the answer to the last, so that a busy computer skips none."""
     rig.start("depth", model=model)
     depths, errors = (rig.listen(f"depth/{name}", Image) for name in ("image", "uncertainty"))
+    tracked = rig.listen("depth/tracked_points", PointCloud2)
+    inboxes = depths, errors, tracked
     publishers = {
         topic: Camera(rig, topic.lstrip("/"), kind, tf.LATCHED if "static" in topic else 100)
         .connect()
@@ -40,13 +42,13 @@ def through_the_node(bag, model, rig):
         for topic, kind in playback.TOPICS.items()
         if "truth" not in topic
     }
-    rig.status("mono_depth: output", lambda s: "uncertainty" in s.facts["topics read"])
+    rig.status("mono_depth: output", lambda s: s.facts["topics read"].count("depth/") == 3)
     with open_frames(bag, sensors=True, truth=False) as source:
         for frame in source.frames():
             for topic, message in playback.frame_messages(frame):
                 publishers[topic].publish(message)
-            rig.until(lambda sent=message.header: depths.stamped(sent) and errors.stamped(sent))
-            yield pixels_of(depths[-1]), pixels_of(errors[-1])
+            rig.until(lambda sent=message.header: all(box.stamped(sent) for box in inboxes))
+            yield pixels_of(depths[-1]), pixels_of(errors[-1]), points_of(tracked[-1])[0]
 
 
 def test_a_bag_with_sensors_gives_the_same_depth(rig, make_model, tmp_path, monkeypatch):
@@ -54,10 +56,12 @@ def test_a_bag_with_sensors_gives_the_same_depth(rig, make_model, tmp_path, monk
     live = list(through_the_node(bag, model, rig))
     offline = through_evaluate(bag, model, tmp_path / "out", monkeypatch)
     assert len(live) == len(offline) == sensor_bag.FRAMES
-    for (depth, error), frame in zip(live, offline, strict=True):
+    for (depth, error, tracked), frame in zip(live, offline, strict=True):
         np.testing.assert_allclose(depth, frame.depth, rtol=1e-4)
         np.testing.assert_allclose(error, frame.uncertainty, rtol=1e-3)
+        np.testing.assert_allclose(tracked[:, 2], frame.motion.points[:, 2], rtol=1e-3)
 
+    assert np.median(tracked[:, :3], axis=0) == pytest.approx([0, 0, sensor_bag.WALL], abs=0.5)
     last = offline[-1]
     assert {each.source for each in last.measurements} == {"range", "points", "motion"}
     assert last.placement.sources["camera"] == last.placement.sources["range"] == "TF"

@@ -48,13 +48,13 @@ def test_the_recipe_for_nav2s_manager_asks_for_no_bond():
 
 def test_rviz_shows_topics_that_exist():
     pytest.importorskip("rclpy")
-    from mono_depth_ros.nodes.depth.outputs import TOPICS
+    from mono_depth_ros.nodes.depth.outputs import OBSTACLE_TOPICS, TOPICS
 
     layout = yaml.safe_load((ROOT / "config/depth.rviz").read_text())
     shown = [item for item in layout["Visualization Manager"]["Displays"] if "Topic" in item]
-    assert len(shown) == 3
+    assert len(shown) == 5
     for item in shown:
-        assert item["Class"].endswith(TOPICS[item["Topic"]["Value"]][0].__name__)
+        assert item["Class"].endswith((TOPICS | OBSTACLE_TOPICS)[item["Topic"]["Value"]][0].__name__)
 
 
 def test_the_launch_files_import_only_what_rosdep_installs():

@@ -48,6 +48,14 @@ class Products:
             )
         return self.processed
 
+    @property
+    def tracked_points(self) -> np.ndarray:
+        """1 x N x (x, y, z, 0): the points that motion triangulated in this frame."""
+        camera, motion = self.frame.camera, self.frame.motion
+        u, v, z = motion.points[:, :3].T if motion else np.empty((3, 0))
+        x, y = z * (u - camera.cx) / camera.fx, z * (v - camera.cy) / camera.fy
+        return np.column_stack([x, y, z, np.zeros_like(z)]).astype(np.float32)[None]
+
     @cached_property
     def restored(self) -> np.ndarray:
         return self.pipeline.restore(self.image, self.stamp)
@@ -82,6 +90,7 @@ TOPICS: dict[str, tuple[type, Callable[[Products], Any]]] = {
     "depth/image_raw": (Image, lambda made: made.frame.millimetres),
     "depth/uncertainty": (Image, lambda made: made.frame.uncertainty),
     "depth/points": (PointCloud2, lambda made: made.frame.points),
+    "depth/tracked_points": (PointCloud2, lambda made: made.tracked_points),
     "depth/rgb": (Image, lambda made: made.frame.rgb),
     "depth/preview/compressed": (CompressedImage, lambda made: made.frame.preview),
     "restored/image": (Image, lambda made: made.restored),

@@ -71,5 +71,5 @@ def cloud(header: Header, points: np.ndarray) -> PointCloud2:
 def _octets(values: np.ndarray) -> array:
     """The one form of `data` that rclpy takes whole; any other it walks byte by byte."""
     octets = array("B")
-    octets.frombytes(np.ascontiguousarray(values).data.cast("B"))
+    octets.frombytes(values.ravel().view(np.uint8).data)
     return octets
