@@ -12,7 +12,7 @@ from pathlib import Path
 from mono_depth_ros.demo.outcome import Outcome
 from mono_depth_ros.demo.scenes import MAX_FRAMES, RATE, Scene
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.nodes.recorder import recording, write_frames
+from mono_depth_ros.nodes.recorder import OWN_TF, recording, write_frames
 from mono_depth_ros.sources.bags.bag_source import BagSource
 from mono_depth_ros.sources.bags.writer import BagWriter
 from mono_depth_ros.sources.source import Selection
@@ -53,7 +53,7 @@ def play(scene: Scene, bag: Path) -> Outcome:
 def _node(name: str, namespace: str, parameters: dict) -> Iterator[subprocess.Popen]:
     """Run one of our executables. If it fails, having said why, so does the demo."""
     command = [sys.executable, "-m", f"mono_depth_ros.nodes.{name}_main", "--ros-args"]
-    command += ["--log-level", "warn", "-r", f"__ns:={namespace}"]
+    command += ["--log-level", "warn", "-r", f"__ns:={namespace}", *OWN_TF]
     for key, value in parameters.items():
         command += ["-p", f"{key}:={json.dumps(value, ensure_ascii=False)}"]
     roomy = name == "replay" and LARGE_FRAMES.is_file()

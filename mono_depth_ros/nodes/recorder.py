@@ -24,6 +24,8 @@ from mono_depth_ros.sources.source import Frame
 OUTPUTS = "recording/image/compressed", "recording/camera_info", "depth/image", "depth/camera_info"
 INPUTS = [topic for topic in playback.TOPICS if topic not in ("image", "camera_info")]
 QUEUE_DEPTH = 100
+# ROS arguments that keep the demo's TF apart from that of a robot on the same computer.
+OWN_TF = "-r", "/tf:=tf", "-r", "/tf_static:=tf_static"
 
 
 def write_frames(bag: BagWriter, frames: Iterable[Frame]) -> None:
@@ -77,7 +79,7 @@ class Recorder:
 @contextmanager
 def recording(namespace: str, bag: BagWriter) -> Iterator[Recorder]:
     context = rclpy.Context()
-    rclpy.init(args=[], context=context)
+    rclpy.init(args=["--ros-args", *OWN_TF], context=context)
     node = Node("recorder", namespace=namespace, context=context)
     try:
         yield Recorder(node, bag)

@@ -38,10 +38,13 @@ class Robot:
 
     def __init__(self, rig, picture):
         self.rig, self._frame = rig, image_message(picture)
-        self._stamps = (1_600_000_000 + step / 10 for step in itertools.count())
+        self.set_clock(1_600_000_000)
         self.scans, self.depths = rig.listen("scan", LaserScan), rig.listen("depth/image", Image)
         self.tf = Camera(rig, "tf", TFMessage, 100).connect().publisher
         self._camera = Camera(rig).connect().publisher
+
+    def set_clock(self, start):
+        self._stamps = (start + step / 10 for step in itertools.count())
 
     def fix(self, parent, child, pose):
         publisher = self.rig.node.create_publisher(TFMessage, "tf_static", tf.LATCHED)
@@ -111,7 +114,7 @@ def test_a_sensor_with_a_publisher_and_no_messages_is_named(robot):
     robot.pose_status(lambda s: s.facts[keys.POSE_SOURCES["tilt"]] == "assumed level", send)
 
 
-def test_landmarks_in_the_odometrys_frame_set_the_scale(rig, tiny_model, make_picture):
+def test_landmarks_in_odom_set_the_scale_also_after_a_loop(rig, tiny_model, make_picture):
     rig.start("depth", model=tiny_model, motion=False)
     robot = Robot(rig, make_picture(64, 48))
     odometry = Camera(rig, "odom", Odometry).connect().publisher
@@ -131,6 +134,11 @@ def test_landmarks_in_the_odometrys_frame_set_the_scale(rig, tiny_model, make_pi
     assert [status.facts[keys.POSE_SOURCES[name]] for name in ("odometry", "points")] == 2 * [
         "odom"
     ]
+    assert np.median(pixels_of(robot.depths[-1])) == pytest.approx(3, rel=0.03)
+
+    robot.set_clock(1_500_000_000)  # As when a bag loops.
+    status = robot.pose_status(lambda s: "a bag loops" in s.message, send)
+    assert (status.level, status.facts[keys.POSE_SOURCES["odometry"]]) == (WARN, "odom")
     assert np.median(pixels_of(robot.depths[-1])) == pytest.approx(3, rel=0.03)
 
 
