@@ -1,7 +1,7 @@
 """Damaged inputs for our parsers, under a memory cap. Each must give a result or an InputError.
 
 It exits with 1 on any other error, and keeps one input for each in --keep. A crash, or an input
-that takes over 10 s, ends the run with a traceback and leaves that input there as `current`.
+that takes 10 s of CPU, ends the run with a traceback and leaves that input there as `current`.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import random
 import re
 import resource
 import shutil
+import signal
 import struct
 import sys
 import tempfile
@@ -49,7 +50,7 @@ from mono_depth_ros.sources.images import read_photo
 from mono_depth_ros.sources.opening import open_frames
 from mono_depth_ros.sources.video import read_video
 
-HANG_SECONDS = 10
+HANG_CPU_SECONDS, HANG_SECONDS = 10, 300
 NUMBERS = 0, 1, 2, 3, 7, 255, 8192, 8193, 65535, 2**31 - 1, 2**31, 2**32 - 1
 WORDS = (
     *b"nan inf -inf .nan .inf -1 0 1e308 -1e308 1e-320 0x10 1_0 1,5 true ~ [] {} 1:2:3".split(),
@@ -304,6 +305,7 @@ def fuzz(name, args):
         parse, seed = rng.choice(cases)
         current.write_bytes(mutate(seed, rng))
         faulthandler.dump_traceback_later(HANG_SECONDS, exit=True, file=sys.stdout)
+        signal.setitimer(signal.ITIMER_PROF, HANG_CPU_SECONDS)
         start, count = time.process_time(), count + 1
         try:
             parse(current)
@@ -316,6 +318,7 @@ def fuzz(name, args):
                 kept = current.rename(args.keep / f"{name}_{len(faults)}")
                 print(f"{kept}: {error!r:.200} at {place.filename}:{place.lineno}", flush=True)
         slowest = max(slowest, time.process_time() - start)
+    signal.setitimer(signal.ITIMER_PROF, 0)
     faulthandler.cancel_dump_traceback_later()
     return name, count, refused, len(faults), f"{slowest:.2f}"
 
@@ -334,6 +337,7 @@ def main():
     print(f"Inputs are kept in {args.keep}", flush=True)
     resource.setrlimit(resource.RLIMIT_AS, (args.megabytes << 20,) * 2)
     faulthandler.enable(sys.stdout)
+    faulthandler.register(signal.SIGPROF, sys.stdout, chain=True)
     warnings.simplefilter("ignore")
     cv2.setNumThreads(1)
     sys.stderr = sys.stdout

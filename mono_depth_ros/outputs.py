@@ -11,7 +11,9 @@ import os
 import re
 import shutil
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -20,6 +22,7 @@ from mono_depth_ros.errors import InputError
 from mono_depth_ros.files import open_locked, replacing
 
 _CHUNK_BYTES = 1 << 20
+_MAX_WAITING = 16
 
 
 class _Entry(NamedTuple):
@@ -35,9 +38,14 @@ class OutputFolder:
 
     A hidden ledger lists each result with its checksum, so a result that somebody has edited counts
     as theirs. Names are relative to the folder, and may begin with a subfolder.
+
+    With `background`, the command works on while a thread waits for the disk. A result then appears
+    a little later, and a failure to write it is raised by a later call, or at the block's end.
     """
 
-    def __init__(self, folder: Path, command: str, inputs: Iterable[Path] = ()) -> None:
+    def __init__(
+        self, folder: Path, command: str, inputs: Iterable[Path] = (), background: bool = False
+    ) -> None:
         self.folder, self._command = folder.expanduser(), command
         self._inputs = {os.path.realpath(path.expanduser()) for path in inputs}
         self._ledger_path = self.folder / f".mono_depth_{re.sub('[ -]+', '_', command)}.jsonl"
@@ -49,6 +57,8 @@ class OutputFolder:
         self._written: set[str] = set()
         self._group = ""
         self._held: dict[str, Path] | None = None
+        self._disk = ThreadPoolExecutor(1) if background else None
+        self._commits: deque[Future[None]] = deque()
 
     def __enter__(self) -> OutputFolder:
         if self.folder.exists() and not self.folder.is_dir():
@@ -71,18 +81,12 @@ class OutputFolder:
         shutil.rmtree(self._staging, ignore_errors=True)  # What a killed run left.
         return self
 
-    def __exit__(self, *_: object) -> None:
-        shutil.rmtree(self._staging, ignore_errors=True)
-        # Only tidying is left: the ledger is right as it is, even if the disk is now full.
-        with suppress(OSError), self._ledger:
-            entries = [e for name in self._present() for e in self._entries[name]]
-            if not entries:
-                self._ledger_path.unlink()
-                for folder in self._created:
-                    folder.rmdir()
-            elif self._written:
-                with replacing(self._ledger_path) as file:
-                    file.write(_lines(entries))
+    def __exit__(self, failure: type | None, *_: object) -> None:
+        if self._disk:
+            self._disk.shutdown()
+        self._tidy()
+        if not failure:
+            self._wait()
 
     def check(self, names: Iterable[str]) -> None:
         """Raise InputError if one of these results would replace somebody else's file.
@@ -163,7 +167,8 @@ class OutputFolder:
         self._group, self._held = group, held if replaces else None
         try:
             yield
-            self._publish(held)
+            self._publish(held.copy())
+            held.clear()
             for name in earlier - self._written:
                 if name in self._entries and self._entries[name][-1].group == group:
                     self.remove(name)
@@ -174,6 +179,7 @@ class OutputFolder:
 
     def remove(self, name: str) -> None:
         """Delete a result, unless somebody has edited it or it is an input."""
+        self._wait()
         if self.owns(name) and os.path.realpath(self.folder / name) not in self._inputs:
             (self.folder / name).unlink()
             del self._entries[name]
@@ -182,10 +188,20 @@ class OutputFolder:
         if not staged:
             return
         self.check(staged)
+        entries = [_Entry(name, _checksum(path), self._group) for name, path in staged.items()]
+        for entry in entries:
+            self._entries.setdefault(entry.name, []).append(entry)
+        self._written.update(staged)
+        if self._disk:
+            self._wait(leave=_MAX_WAITING)
+            self._commits.append(self._disk.submit(self._commit, entries, staged))
+        else:
+            self._commit(entries, staged)
+
+    def _commit(self, entries: list[_Entry], staged: dict[str, Path]) -> None:
         for path in staged.values():
             with path.open("rb") as file:
                 os.fsync(file.fileno())
-        entries = [_Entry(name, _checksum(path), self._group) for name, path in staged.items()]
         # The ledger comes first, so that no result is ever there without its entry.
         self._ledger.write(_lines(entries))
         self._ledger.flush()
@@ -193,10 +209,26 @@ class OutputFolder:
         for entry in entries:
             target = self.folder / entry.name
             target.parent.mkdir(parents=True, exist_ok=True)
-            self._entries.setdefault(entry.name, []).append(entry)
             staged[entry.name].replace(target)
             self._entries[entry.name] = [entry]
-            self._written.add(entry.name)
+
+    def _wait(self, leave: int = 0) -> None:
+        """Wait until at most `leave` commits are under way, and raise any one's error."""
+        while self._commits and (len(self._commits) > leave or self._commits[0].done()):
+            self._commits.popleft().result()
+
+    def _tidy(self) -> None:
+        shutil.rmtree(self._staging, ignore_errors=True)
+        # Only tidying is left: the ledger is right as it is, even if the disk is now full.
+        with suppress(OSError), self._ledger:
+            entries = [e for name in self._present() for e in self._entries[name]]
+            if not entries:
+                self._ledger_path.unlink()
+                for folder in self._created:
+                    folder.rmdir()
+            elif self._written:
+                with replacing(self._ledger_path) as file:
+                    file.write(_lines(entries))
 
     def _present(self) -> list[str]:
         return [name for name in self._entries if os.path.isfile(self.folder / name)]

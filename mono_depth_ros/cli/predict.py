@@ -115,7 +115,8 @@ def run(args: argparse.Namespace) -> int:
     check_names(source.files)
     tables = _anchor_files(args.anchors) if args.anchors else {}
     others = [args.camera_info, args.poses, Path(args.mask), find_model(args.model)]
-    with OutputFolder(args.out, "predict", [*source.files, *filter(None, others)]) as out:
+    inputs = [*source.files, *filter(None, others)]
+    with OutputFolder(args.out, "predict", inputs, background=True) as out:
         out.check(_result_names(source.files, out.folder, args.cloud))
         pipeline = Pipeline(settings)
         if not (pipeline.model.facts.metric or tables or args.poses):

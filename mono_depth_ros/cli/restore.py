@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     files, restorer = list_files(args.inputs), Restorer(args.working_size)
     check_names(files)
-    with OutputFolder(args.out, "restore", files) as out:
+    with OutputFolder(args.out, "restore", files, background=True) as out:
         out.check(map(_result_name, files))
         _, failed = batch.run(files, out, partial(_restore, restorer, out))
     print(f"Restored {len(files) - failed} of {len(files)} files into {args.out}")

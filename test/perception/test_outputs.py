@@ -1,3 +1,5 @@
+import errno
+import os
 import resource
 import signal
 import subprocess
@@ -161,3 +163,20 @@ def test_a_report_without_a_ledger_is_known_by_its_content(tmp_path):
     (tmp_path / "report.html").write_text("My own notes")
     with pytest.raises(InputError, match="report.html was not written"):
         report("evaluation")
+
+
+@pytest.mark.parametrize("background", [False, True])
+def test_a_disk_that_fails_only_on_syncing_is_reported_too(tmp_path, monkeypatch, background):
+    def write(data):
+        with OutputFolder(tmp_path, "x", background=background) as out:
+            out.write("a", data)
+
+    def fail(_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    write(b"old")
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="No space"):
+        patch.setattr(os, "fsync", fail)
+        write(b"new")
+    assert (tmp_path / "a").read_bytes() == b"old"
+    write(b"new")
