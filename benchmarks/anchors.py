@@ -1,10 +1,10 @@
-"""REL of a model with measured points, and with a down-looking range on rendered dives.
+"""REL of a model with measured points, or with a down-looking range on rendered dives.
 
-Points are random measured pixels with 2 % noise. A wild one is 2 to 4 times too near or too far.
+Points are random measured pixels with 2 % noise. An outlier is 2 to 4 times too near or too far.
+Each row also gives the share of pixels that lie within twice `depth/uncertainty`.
 """
 
 import argparse
-import itertools
 import math
 
 import numpy as np
@@ -16,40 +16,54 @@ from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.rendering import render_dive
 
-CASES = [(0, 0), (1, 0), (4, 0), (5, 0), (5, 1), (50, 0), (50, 10)]  # Points, and wild ones.
+CASES = [(0, 0), (1, 0), (4, 0), (5, 0), (5, 1), (50, 0), (50, 10)]  # Points, and outliers.
 NOISE = 0.02
 DIVES = range(9_000_000, 9_000_200)
 
 
-def draw_points(frame, measured: Measured, count: int, wild: int, rng) -> np.ndarray:
+def draw_points(frame, measured: Measured, count: int, outliers: int, rng) -> np.ndarray:
     chosen = rng.integers(len(measured), size=count)
     stretch = np.divide(frame.picture.size, measured.shape[::-1])
     pixels = (np.column_stack(measured.pixels())[chosen] + 0.5) * stretch - 0.5
     depth = measured.depth[chosen] * rng.normal(1, NOISE, count)
-    depth[:wild] *= rng.uniform(2, 4, wild) ** rng.choice([-1, 1], wild)
+    depth[:outliers] *= rng.uniform(2, 4, outliers) ** rng.choice([-1, 1], outliers)
     return np.column_stack([pixels, depth])
 
 
-def with_points(model: str, folder: str, split: str, budget: int) -> None:
+def log_errors(result, measured: Measured) -> tuple[np.ndarray, np.ndarray]:
+    """At each pixel with depth and ground truth: the log of their ratio, and the uncertainty."""
+    depth, uncertainty = measured.sample(result.depth), measured.sample(result.uncertainty)
+    covered = depth > 0
+    return np.log(depth[covered] / measured.depth[covered]), uncertainty[covered]
+
+
+def with_points(model: str, folder: str, split: str, budget: int) -> float:
+    """Print the table. Return the mean square of the network's own error of log scale."""
     with open_source(folder, split=split) as source:
-        stride = -(-(source.count or 1) // budget)
-        frames = list(itertools.islice(source.frames(), 0, None, stride))
+        frames = [frame for frame in source.frames() if frame.truth is not None]
+    frames = frames[:: -(-len(frames) // budget)]
     frames = [(frame, measured) for frame in frames if len(measured := Measured(frame.truth))]
     pipeline, draws = Pipeline(Settings(model=model)), max(budget // len(frames), 1)
     print(f"{pipeline.model.name} on {folder}: {len(frames)} frames, {draws} draws each")
-    print("points  wild    REL     d1  anchor ms  anchor / model")
-    for count, wild in CASES:
-        pairs, laps = [], []
+    print("points  outliers    REL     d1  within  anchor ms  anchor / model")
+    for count, outliers in CASES:
+        pairs, laps, errors = [], [], []
         for seed, (frame, measured) in enumerate(frames * (draws if count else 1)):
-            points = draw_points(frame, measured, count, wild, np.random.default_rng(seed))
-            result = pipeline.process(frame.picture, frame.camera, anchors=points)
+            points = draw_points(frame, measured, count, outliers, np.random.default_rng(seed))
+            result = pipeline.process(frame.picture, frame.camera, anchors=points, scan=False)
+            errors.append(log_errors(result, measured))
             pairs.append((result.depth, frame.truth))
             laps.append((result.timings.get("anchor", 0), result.timings.get("model", 0)))
         scores, (anchor, network) = score(pairs), np.median(laps, axis=0)
+        error, uncertainty = np.concatenate(errors, axis=1)
+        within = np.mean(np.abs(error) <= 2 * uncertainty)
+        if not count:
+            square = np.mean([np.median(each) ** 2 for each, _ in errors if len(each)])
         print(
-            f"{count:6d} {wild:5d} {scores['rel']:6.3f} {scores['d1']:6.3f} "
+            f"{count:6d} {outliers:9d} {scores['rel']:6.3f} {scores['d1']:6.3f} {within:7.3f} "
             f"{anchor * 1e3:10.2f} {anchor / network:15.2f}"
         )
+    return square
 
 
 def with_altitude(model: str) -> None:
@@ -74,14 +88,16 @@ def with_altitude(model: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", help="a data set; without one, only the dives are run")
+    parser.add_argument("folders", nargs="*", help="data sets; without one, the dives are run")
     parser.add_argument("--model", default="underwater")
     parser.add_argument("--split", default="test")
     parser.add_argument("--frames", type=int, default=160, help="frames times draws, for each row")
     args = parser.parse_args()
-    if args.folder:
-        with_points(args.model, args.folder, args.split, args.frames)
-    with_altitude(args.model)
+    squares = [with_points(args.model, each, args.split, args.frames) for each in args.folders]
+    if squares:
+        print(f"Error of the network's own log scale, RMS: {math.sqrt(np.mean(squares)):.2f}")
+    else:
+        with_altitude(args.model)
 
 
 if __name__ == "__main__":
