@@ -276,3 +276,35 @@ def test_readings_may_come_from_another_thread():
     while thread.is_alive():
         assert same(robot.at(1).mount, OPTICAL)
     assert robot.at(4.9).up == UP and len(robot.at(4.9).beams) == 8
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_no_mix_of_readings_stops_a_frame_or_gives_a_pose_that_is_not_finite(
+    tiny_model, make_picture, seed
+):
+    rng, pipeline = np.random.default_rng(seed), Pipeline(Settings(tiny_model, camera_height=0.5))
+    sensors, rgb = pipeline.sensors, make_picture(128, 96)
+    frames = ["", LENS, "base_link", "odom", "map", "sonar", "camera_link"]
+
+    def name():
+        return str(rng.choice(frames))
+
+    def numbers(count, size=1.0):
+        values = rng.normal(0, size, count)
+        values[rng.random(count) < 0.03] = rng.choice([0, math.nan, math.inf, 1e200])
+        return values.tolist()
+
+    for tick in range(60):
+        now = tick / 10 + rng.choice([0, 0, 0, 0, -0.2, -3])
+        sensors.add_transform(rng.choice([None, now]), name(), name(), numbers(3), numbers(4, 0.5))
+        sensors.add_odometry(now, numbers(3), numbers(4, 0.5), "odom", frames[tick // 9])
+        sensors.add_imu(now, numbers(4, 0.5), numbers(3, 6), name())
+        sensors.add_range(now, *numbers(2, 3), frame_id=name())
+        sensors.add_points(now, numbers(12, 3), frame_id=name())
+        frame = pipeline.process(rgb, stamp=now, frame_id=name())
+        placement = frame.placement
+        poses = [pose.matrix for pose in (placement.mount, placement.pose) if pose]
+        assert np.isfinite(poses).all() and np.isfinite([frame.metres, frame.error]).all()
+        assert placement.up is not None or (
+            placement.doubt and not np.isinf(frame.scan.ranges).any()
+        )

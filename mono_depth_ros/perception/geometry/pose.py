@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
@@ -73,9 +73,8 @@ class Pose:
 
     def interpolate(self, other: Pose, share: float) -> Pose:
         """This pose at a `share` of 0 and `other` at 1, by the shortest turn at an even rate."""
-        turn = (self.inverse() @ other).rotation_vector
-        return Pose(
-            self.rotation @ cv2.Rodrigues(share * turn)[0],
+        return Pose.from_quaternion(
+            slerp(self.quaternion, other.quaternion, share)[0],
             self.translation + share * (other.translation - self.translation),
         )
 
@@ -113,6 +112,18 @@ class Pose:
         matrix = np.eye(4)
         matrix[:3, :3], matrix[:3, 3] = self.rotation, self.translation
         return matrix
+
+
+def slerp(start: Sequence[float], end: Sequence[float], share: float) -> tuple[list[float], float]:
+    """The quaternion a `share` of the way between two, and the whole turn in radians."""
+    start_length, end_length = math.hypot(*start), math.hypot(*end)
+    cosine = sum(a * b for a, b in zip(start, end, strict=True)) / (start_length * end_length)
+    half = math.acos(min(abs(cosine), 1))
+    first, second = 1 - share, share
+    if half > 1e-6:
+        first, second = math.sin(first * half), math.sin(second * half)
+    first, second = first / start_length, second / math.copysign(end_length, cosine)
+    return [first * a + second * b for a, b in zip(start, end, strict=True)], 2 * half
 
 
 def _vector(values: Iterable[float]) -> np.ndarray:

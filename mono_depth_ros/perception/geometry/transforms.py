@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterable
 
 from mono_depth_ros.perception.geometry.history import History, lateness
-from mono_depth_ros.perception.geometry.pose import IDENTITY, Pose
+from mono_depth_ros.perception.geometry.pose import IDENTITY, Pose, slerp
 
 TOLERANCE = 0.3  # Seconds.
 MAX_FRAMES = 2000
@@ -53,17 +53,19 @@ class Trajectory(History[Sample]):
             return _pose(self.values[nearest])
 
         other = self._partner(nearest, stamp)
-        start, end = _pose(self.values[nearest]), _pose(self.values[other])
+        start, end = self.values[nearest], self.values[other]
         interval = self.stamps[other] - then
         share = (stamp - then) / interval if interval else 0.0
-        turn = abs(share) * (start.inverse() @ end).angle
+        quaternion, whole_turn = slerp(start[3:], end[3:], share)
+        turn = abs(share) * whole_turn
         if share > 0:  # Between the two.
             known = gap <= tolerance or (interval <= _MAX_GAP and turn <= _MAX_GUESSED_TURN)
         else:
             known = (gap <= tolerance and turn <= _MAX_GUESSED_TURN) or self._rests(nearest, gap)
         if not known:
             raise TransformError(lateness(then, stamp))
-        return start.interpolate(end, share)
+        position = (a + share * (b - a) for a, b in zip(start[:3], end[:3], strict=True))
+        return Pose.from_quaternion(quaternion, position)
 
     def _partner(self, nearest: int, stamp: float) -> int:
         """The sample on the other side of `stamp`, or past an end, one to extrapolate from."""

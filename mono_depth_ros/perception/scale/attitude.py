@@ -54,14 +54,15 @@ def imu_up(history: History[ImuReading], stamp: float) -> tuple[np.ndarray, str]
     then, reading = history.stamps[index], history.values[index]
     around = history.between(then - _GRAVITY_WINDOW, then + _GRAVITY_WINDOW)
     around = around[:: -(-len(around) // _MAX_AVERAGED)]
-    gravity = np.array([each.acceleration for each in around]).mean(axis=0)
+    axes = zip(*(each.acceleration for each in around), strict=True)
+    gravity = [sum(axis) / len(around) for axis in axes]
     if reading.up is None:
-        return _unit(gravity if gravity.any() else reading.acceleration), ""
+        return np.array(_unit(gravity if any(gravity) else reading.acceleration)), ""
 
     up = _interpolated(history, index, stamp)
     off_gravity, lean = abs(math.hypot(*gravity) - GRAVITY), angle_between(up, gravity)
     if reading.unset and off_gravity < _USABLE and lean > _NOT_LEVEL:
-        return _unit(gravity), (
+        return np.array(_unit(gravity)), (
             "the IMU's orientation is the default and contradicts gravity, so gravity gives the "
             "tilt; have its driver set orientation_covariance[0] to -1"
         )
@@ -70,25 +71,28 @@ def imu_up(history: History[ImuReading], stamp: float) -> tuple[np.ndarray, str]
             f"the IMU's orientation contradicts gravity by {math.degrees(lean):.0f} degrees; "
             "check its axes against REP 145"
         )
-    return up, ""
+    return np.array(up), ""
 
 
-def angle_between(a: np.ndarray, b: np.ndarray) -> float:
-    """In radians; 0 if either has no length."""
-    lengths = math.hypot(*a) * math.hypot(*b)
-    return math.acos(min(max(float(a @ b) / lengths, -1), 1)) if lengths else 0.0
+def angle_between(a: Iterable[float], b: Iterable[float]) -> float:
+    """In radians; 0 if either has no length. Plain floats are faster than NumPy for one vector."""
+    (ax, ay, az), (bx, by, bz) = a, b
+    cross = math.hypot(ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx)
+    dot = ax * bx + ay * by + az * bz
+    return math.atan2(cross, dot) if cross or dot else 0.0
 
 
-def _interpolated(history: History[ImuReading], nearest: int, stamp: float) -> np.ndarray:
+def _interpolated(history: History[ImuReading], nearest: int, stamp: float) -> Vector:
     then, up = history.stamps[nearest], _unit(history.values[nearest].up or _LEVEL)
     other = nearest + (1 if stamp > then else -1)
-    if 0 <= other < len(history) and (beyond := history.values[other].up):
-        share = (stamp - then) / (history.stamps[other] - then)
-        if share < 0.5 or up @ beyond > 0:  # Halfway between opposites there is no direction.
-            return _unit(up + share * (_unit(beyond) - up))
-    return up
+    beyond = history.values[other].up if 0 <= other < len(history) else None
+    if beyond is None or angle_between(up, beyond) > math.pi / 2:
+        return up
+    share = (stamp - then) / (history.stamps[other] - then)
+    return _unit(a + share * (b - a) for a, b in zip(up, _unit(beyond), strict=True))
 
 
-def _unit(vector: Iterable[float]) -> np.ndarray:
+def _unit(vector: Iterable[float]) -> Vector:
     x, y, z = vector
-    return np.array([x, y, z]) / math.hypot(x, y, z)
+    length = math.hypot(x, y, z)
+    return x / length, y / length, z / length

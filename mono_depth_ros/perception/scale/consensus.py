@@ -156,8 +156,10 @@ class Consensus:
 
 def _worth_following(claim: Claim) -> bool:
     """Whether depth follows a lone sensor against the network. It is not called measured."""
-    many = claim.samples is not None and len(claim.samples) >= _MANY_POINTS
-    return many or (claim.log_scale < 0 and claim.lasting)  # Too near is the safer mistake.
+    nearer = claim.log_scale < 0  # The safer mistake.
+    if claim.samples is None:
+        return nearer
+    return len(claim.samples) >= _MANY_POINTS or (nearer and claim.lasting)
 
 
 def _name(claim: Claim) -> str:

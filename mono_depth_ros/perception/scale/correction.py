@@ -19,10 +19,10 @@ SCALE, LOCAL, _TILT, _STRETCH = 0.8, 0.22, 0.4, 0.2
 _NOISE = 0.04  # No point says more than this about the pixels beside it.
 _WHOLE = 0.27  # The same for a network with no anchor, but for its scale.
 # How far the local part reaches: in image widths, and in log depth.
-_REACH, _DEPTH_REACH = 0.35, 0.8
+_REACH, _DEPTH_REACH = 0.4, 0.8
 # A point counts half at this many standard deviations from what the others predict. The bar
 # rises with the log of their number, since among many some are far out by chance.
-_OUTLIER, _OUTLIER_GROWTH = 1.9, 0.35
+_OUTLIER, _OUTLIER_GROWTH = 1.7, 0.35
 _ROUNDS = 3
 _MAX_BEYOND = 3.0  # In log depth. Further than this from every point, the field stays level.
 _PRIOR_POINTS = 6  # The fitted constants count as this many points in judging the error's size.
