@@ -13,6 +13,7 @@ from mono_depth_ros.evaluation.baseline import baseline_for
 from mono_depth_ros.evaluation.candidates import ANCHOR_KINDS, Answer, Rerun, reruns
 from mono_depth_ros.evaluation.examples import Examples
 from mono_depth_ros.evaluation.metrics import Measured
+from mono_depth_ros.evaluation.opening import first_depths
 from mono_depth_ros.evaluation.recorded import Recorded
 from mono_depth_ros.evaluation.results import SENSORS, Findings, Plan, Result, SourceFacts
 from mono_depth_ros.evaluation.scoreboard import Scoreboard
@@ -98,10 +99,14 @@ def _candidates(source: Source, plan: Plan) -> list[Recorded | Rerun]:
     settings = dataclasses.replace(source.settings, obstacle_range=reach)
     found: list[Recorded | Rerun] = [Recorded(settings)] if "depth" in parts else []
     motion = settings.motion and source.has_odometry()
-    checks_by_motion = motion and "image" in parts and "truth" not in parts
-    if plan.asks_for_models or checks_by_motion or not found:
+    if plan.asks_for_models or not found or (motion and _lacks_truth(source)):
         found += reruns(plan, source, settings, motion)
     return found
+
+
+def _lacks_truth(source: Source) -> bool:
+    """Whether a bag's images have no ground truth, or no more than a range sensor gives."""
+    return "image" in source.parts and all(len(d) < _MIN_POINTS for d in first_depths(source))
 
 
 def _is_network_alone(candidate: Recorded | Rerun) -> bool:

@@ -27,10 +27,15 @@ def open_source(path: str | Path, **choices: Any) -> Source:
     return source
 
 
-def _require_metres(source: Source) -> None:
+def first_depths(source: Source) -> list[np.ndarray]:
+    """Return what is measured in each of the first few maps of ground truth."""
     with source.notes.muted():
         maps = islice(source.truths("all"), _MAPS_CHECKED)
-        depths = np.concatenate([[], *(truth[(truth > 0) & (truth < np.inf)] for truth in maps)])
+        return [truth[(truth > 0) & (truth < np.inf)] for truth in maps]
+
+
+def _require_metres(source: Source) -> None:
+    depths = np.concatenate([[], *first_depths(source)])
     if not len(depths):
         return
     low, middle, high = np.quantile(depths, (0.1, 0.5, 0.9))

@@ -47,7 +47,8 @@ class Scoreboard:
         if measured and frame.truth is not None:
             rel, scale = self._score(measured, frame.truth, answer)
             self._rank("truth", Example(rel, position, frame, depth, frame.truth))
-        if triangulated is not None and (points := Measured(triangulated)):
+        has_scale = answer.outputs and not answer.outputs.warning  # A relative model has none.
+        if triangulated is not None and has_scale and (points := Measured(triangulated)):
             rel = self._triangulated.add(points.sample(depth), points)[0]
             self._rank("triangulated", Example(rel, position, frame, depth, triangulated))
         flicker = self._flicker.add(frame, depth, scale)

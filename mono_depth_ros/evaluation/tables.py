@@ -133,7 +133,7 @@ def _scores(row: Result | Baseline) -> dict[str, object]:
 
 
 def _extras(result: Result) -> dict[str, object]:
-    sectors, points = result.sectors, None if result.frames else result.triangulated
+    sectors, points = result.sectors, None if result.median_scaled.bands else result.triangulated
     return {
         "Frames": result.frames or result.answers,
         "Near REL": result.near and result.near.rel,

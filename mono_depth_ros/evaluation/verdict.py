@@ -27,9 +27,10 @@ def verdict(findings: Findings) -> list[str]:
             _together(_accuracy(shown, findings.baseline), _choice(shown, findings)),
             _together(_near_range(shown, findings)),
             *_remedies(shown, findings),
+            *_against_points(findings),
         ]
     else:
-        sentences = [*_no_truth(shown, findings)]
+        sentences = [*_no_truth(findings)]
     return list(
         filter(None, [*sentences, *_water(shown, findings), _together(_running(shown, findings))])
     )
@@ -182,24 +183,29 @@ def _water(shown: Result, findings: Findings) -> Iterator[str]:
         yield f"{lower[0].name} scores lower, but is not advised under water: {danger}."
 
 
-def _no_truth(shown: Result, findings: Findings) -> Iterator[str]:
+def _against_points(findings: Findings) -> Iterator[str]:
+    """Of the first model that was checked. Its points are no match for dense ground truth."""
+    for result in _fit(findings):
+        if (check := result.triangulated) and not result.median_scaled.bands:
+            lack = "little" if result.frames else "no"
+            yield (
+                f"There is {lack} ground truth, so {result.name} was checked against points "
+                f"triangulated from the camera's motion and the odometry: {check.points} points, "
+                f"in {check.frames} of the {findings.source.frames} frames. Without motion it is "
+                f"off from them by {percent(check.rel)} on average (REL), with {percent(check.d1)} "
+                f"within 25 %. It reads {check.ratio:.2f} times their depth."
+            )
+            yield (
+                "Those points lie on texture and share the odometry's scale error. Depth with "
+                "motion is built on them, so they cannot tell how good that is."
+            )
+            return
+
+
+def _no_truth(findings: Findings) -> Iterator[str]:
     frames, parts = findings.source.frames, findings.source.parts
-    if check := shown.triangulated:
-        yield (
-            f"There is no ground truth, so {shown.name} was checked against points triangulated "
-            f"from the camera's motion and the odometry: {check.points} points, in {check.frames} "
-            f"of the {frames} frames."
-        )
-        yield (
-            f"The network alone is off from them by {percent(check.rel)} on average (REL), with "
-            f"{percent(check.d1)} within 25 %. It reads {check.ratio:.2f} times their depth."
-        )
-        yield (
-            "Those points lie on texture and share the odometry's scale error. Depth with motion "
-            "is built on them, so they cannot tell how good that is."
-        )
-    else:
-        yield f"There is no truth for the {frames} frames, so accuracy is unknown."
+    unknown = f"There is no truth for the {frames} frames, so accuracy is unknown."
+    yield from list(_against_points(findings)) or [unknown]
     if "depth" in parts and "truth" not in parts:
         yield (
             f"{parts['depth']} was read as the node's output. If it is a depth camera's, name it "

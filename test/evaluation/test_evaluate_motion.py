@@ -13,7 +13,7 @@ WALL, SHIFT, FRAMES = 4.0, 5, 16  # Metres, and pixels a frame.
 
 @pytest.fixture
 def slide(flight, tmp_path):
-    def make(truth=False, recorded=False, carrier="odom"):
+    def make(truth=False, recorded=False, carrier="odom", beam=None):
         bag, random = flight(0), np.random.default_rng(0)
         layers = [random.uniform(0, 80, (rows, 2 * rows)) for rows in (3, 9, 30)]
         grey = sum(cv2.resize(layer, (480, 240)) for layer in layers)
@@ -28,6 +28,8 @@ def slide(flight, tmp_path):
                 bag.odometry(time, place)
             else:
                 bag.transform("odom", "base_link", place, time=time)
+            if beam:
+                bag.add("/range", "Range", time, beam, range=WALL)
             for topic, wanted in (("/truth/image", truth), ("/depth/image", recorded)):
                 if wanted:
                     bag.image(topic, time, np.full((24, 32), WALL, np.float32))
@@ -62,3 +64,9 @@ def test_motion_can_be_left_out(slide, run, tiny_model):
     for options in (["--set", "motion=false"], ["--odom-topic", "none"]):
         (result,) = run(path, "--model", tiny_model, *options)["results"]
         assert not result["motion"]
+
+
+@pytest.mark.parametrize(("beam", "truth"), [("looking_down", "no"), (OPTICAL, "little")])
+def test_a_range_sensor_does_not_replace_that_check(slide, run, tiny_model, beam, truth):
+    numbers = run(slide(recorded=True, beam=beam), "--set", f"model={tiny_model}")
+    assert f"There is {truth} ground truth, so" in " ".join(numbers["verdict"])
