@@ -104,13 +104,13 @@ def streams(findings: Findings) -> Iterator[Table]:
 def choices(findings: Findings) -> Table:
     source = findings.source
     pixels = source.pixels_per_frame
-    rows: list[list[object]] = [
-        ["source", f"{source.path} ({source.kind})"],
-        *map(list, source.parts.items()),
-        ["frames", f"{source.frames}, {source.frames_with_truth} with truth"],
-        ["pixels", f"up to about {pixels} a frame, on a shifting grid" if pixels else "all"],
-    ]
-    return Table(["Part", "Choice"], rows)
+    said = {
+        "source": f"{source.path} ({source.kind})",
+        **source.parts,
+        "frames": f"{source.frames}, {source.frames_with_truth} with truth",
+        "pixels": f"up to about {pixels} a frame, on a shifting grid" if pixels else "all",
+    }
+    return Table(["Part", "Choice"], [[part, choice] for part, choice in said.items()])
 
 
 def _scored(findings: Findings, baseline: Baseline) -> list[Result | Baseline]:
