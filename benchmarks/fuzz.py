@@ -37,6 +37,7 @@ from mono_depth_ros.cli.predict import read_anchors
 from mono_depth_ros.energy.logged import read_logged_trace
 from mono_depth_ros.energy.trace import read_trace
 from mono_depth_ros.errors import InputError
+from mono_depth_ros.evaluation.parameters import find_parameter_file, read_parameters
 from mono_depth_ros.nodes.support import cdr
 from mono_depth_ros.outputs import OutputFolder
 from mono_depth_ros.perception import facts
@@ -45,6 +46,7 @@ from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.profiling import pattern
 from mono_depth_ros.reporting import text_table
+from mono_depth_ros.sources.bags.images import content_of, depth_of
 from mono_depth_ros.sources.calibration import read_camera
 from mono_depth_ros.sources.images import read_photo
 from mono_depth_ros.sources.opening import open_frames
@@ -286,6 +288,39 @@ def trace_cases(model):
         yield lambda path: read_logged_trace(path)[0].energy(), text
 
 
+def depth_cases(model):
+    """compressedDepth messages of a bag, in RVL and PNG."""
+
+    def reader(label):
+        def read(path):
+            message = SimpleNamespace(format=label, data=np.fromfile(path, np.uint8))
+            content_of("/depth", message)
+            assert depth_of(message).dtype == np.float32
+
+        return read
+
+    head = struct.pack("<iff", 0, 10100, -1009)
+    png = cv2.imencode(".png", PICTURE[..., 0].astype(np.uint16) * 99)[1].tobytes()
+    for encoding in ("16UC1", "32FC1"):
+        yield reader(f"{encoding}; compressedDepth png"), head + png
+        for words in ([0x22C21100], [0x22C21112, 0xFF3A1410, 0x42991000]):
+            size = 5 if len(words) == 1 else 13
+            coded = struct.pack(f"<II{len(words)}I", size, 1, *words)
+            yield reader(f"{encoding}; compressedDepth rvl"), head + coded
+
+
+def parameter_cases(model):
+    """ROS parameter files, through to the settings."""
+
+    def read(path):
+        Settings(**read_parameters(path).values)
+
+    fleet = b"/**:\n  ros__parameters: {max_depth: 9, range_position: [1e-1, 0, 0]}\nfront:\n"
+    yield read, fleet + b"  mono_depth:\n    ros__parameters:\n      frame_id: a\n      mask: ''\n"
+    for name in ("drone", "rov"):
+        yield read, find_parameter_file(name).read_bytes()
+
+
 PARSERS = {
     "images": image_cases,
     "videos": video_cases,
@@ -294,6 +329,8 @@ PARSERS = {
     "metadata": metadata_cases,
     "anchors": anchor_cases,
     "traces": trace_cases,
+    "depth": depth_cases,
+    "parameters": parameter_cases,
 }
 
 

@@ -130,7 +130,11 @@ def run(args: argparse.Namespace) -> int:
     for note in source.notes:
         print_warning(note)
     if "poses" in source.parts:
-        why = f"; otherwise {predictor.unmeasured_reason}" if predictor.unmeasured_reason else ""
+        why = (
+            f". In the last of the others: {predictor.unmeasured_reason}"
+            if predictor.unmeasured_reason
+            else ""
+        )
         print(f"The scale was measured in {predictor.measured} of {written} frames{why}")
     failures = f"; inputs failed: {failed}" if failed else ""
     print(f"Depth maps written to {args.out}: {written}{failures}")
@@ -172,9 +176,10 @@ class _Predictor:
                 if warning and warning != warned:
                     print_warning(f"{still.name}: {warning}")
                 warned = warning
-                self.measured += frame.anchor.anchored
-                if not frame.anchor.anchored:
-                    self.unmeasured_reason = frame.anchor.note or self.unmeasured_reason
+                self.measured += frame.anchor.measured
+                if not frame.anchor.measured:
+                    reason = frame.anchor.note or (frame.motion.note if frame.motion else "")
+                    self.unmeasured_reason = reason or self.unmeasured_reason
                 yield
 
     def _write(self, name: str, frame: DepthFrame) -> None:

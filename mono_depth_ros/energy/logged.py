@@ -47,6 +47,7 @@ _EXAMPLES = {
 }
 # Without a unit in the heading, larger values are more likely to be thousandths.
 _PLAUSIBLE = {"seconds": 1e10, "volts": 100.0, "amperes": 50.0}
+_SPREADSHEET_DAYS = (36_500, 73_000)  # How a spreadsheet counts the years 2000 to 2100.
 _LARGEST = 1e12
 _DATE = re.compile(r"(\d{4}-\d\d-\d\d[ T])?\d\d:\d\d:\d\d(\.\d{1,9})?Z?")
 
@@ -58,7 +59,7 @@ def read_logged_trace(path: Path) -> tuple[Trace, list[str]]:
     if len(rows) < 2:
         raise InputError(f"{path} has fewer than two samples. Record for longer.")
     notes: list[str] = []
-    if _DATE.fullmatch(rows[0].cells.get("seconds", "")):
+    if ":" in rows[0].cells.get("seconds", ""):
         seconds = np.array([_clock_time(row) for row in rows])
     else:
         seconds = _column(rows, "seconds", Row.number, notes)
@@ -84,7 +85,7 @@ def _column(
     heading = rows[0].headings[column]
     factor = _HEADINGS[plain_heading(heading)][1]
     if factor is None:
-        if _may_be_thousandths(values, column):
+        if _unit_in_doubt(values, column):
             raise InputError(
                 f"{rows[0].path}: the unit of '{heading}' is unclear. Rename that column to "
                 f"{_EXAMPLES[column]}."
@@ -96,20 +97,26 @@ def _column(
     return values
 
 
-def _may_be_thousandths(values: np.ndarray, column: str) -> bool:
+def _unit_in_doubt(values: np.ndarray, column: str) -> bool:
     known = np.abs(values[~np.isnan(values)])
     if not known.size:
         return False
-    if column == "seconds" and (known % 1 == 0).all() and np.median(np.diff(known)) > 1:
-        return True
+    if column == "seconds":
+        step = np.median(np.diff(known))
+        milliseconds = (known % 1 == 0).all() and step > 1
+        days = _SPREADSHEET_DAYS[0] < known[0] < _SPREADSHEET_DAYS[1] and step < 0.01
+        if milliseconds or days:
+            return True
     return bool(np.median(known) > _PLAUSIBLE[column])
 
 
 def _clock_time(row: Row) -> float:
     """Seconds, from a time of day with or without a date."""
-    cell = row.text("seconds")
+    cell = row.text("seconds").replace("/", "-")
     if match := _DATE.fullmatch(cell):
         text = cell.removesuffix("Z") if match[1] else f"1970-01-01T{cell.removesuffix('Z')}"
         with suppress(ValueError):
             return int(np.datetime64(text, "us").astype(np.int64)) / 1e6
-    raise row.error(f"the time is {cell[:40]!r}; expected one like 2024-05-01 13:02:25.964.")
+    raise row.error(
+        f"the time is {row.text('seconds')[:40]!r}; expected one like 2024-05-01 13:02:25.964."
+    )

@@ -88,14 +88,14 @@ def _with_errors(
 
 
 def _read_errors(path: Path, restored: bool) -> dict[str, float]:
-    """Each model's unscaled REL, as it ran in the study: in colour, and without anchors."""
+    """Each model's unscaled REL, as it ran in the study: in colour, with no anchors or motion."""
     try:
         return {
             row["model"]: float(row["unscaled"]["per_image"]["rel"])
             for row in reporting.read_metrics(path, "evaluation")["results"]
             if row["restoration"] == restored
             and row["frames"]
-            and not (row["grey"] or row["anchors"])
+            and not (row["grey"] or row["anchors"] or row.get("motion"))
         }
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path} is damaged ({error}). Run 'mono_depth evaluate' again.") from None

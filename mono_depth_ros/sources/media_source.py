@@ -41,7 +41,19 @@ class MediaSource(Source):
         for still in read_file(path, self.notes.add):
             stamp, pose = self._image_poses.get(path) or self._video_pose(still)
             camera = self._camera(still, path)
-            yield still, Frame(still.name, stamp, still.picture, camera, scene=scene, pose=pose)
+            calibrated = self.selection.camera is not None
+            yield (
+                still,
+                Frame(
+                    still.name,
+                    stamp,
+                    still.picture,
+                    camera,
+                    scene=scene,
+                    pose=pose,
+                    calibrated=calibrated,
+                ),
+            )
 
     def _camera(self, still: Still, path: Path) -> Camera:
         if self.selection.camera:

@@ -10,12 +10,13 @@ import numpy as np
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.geometry.pose import Pose
-from mono_depth_ros.tables import MAX_TITLE_LINES, read_lines
+from mono_depth_ros.tables import MAX_TITLE_LINES, plain_heading, read_lines
 
 MAX_GAP = 0.3  # Seconds between two rows, beyond which the poses between them are unknown.
 _SAME_TIME = 1e-3
 _MAX_SECONDS, _MAX_METRES = 1e11, 1e8
 _COLUMNS = "time tx ty tz qx qy qz qw"
+_HEADINGS = ("t|time|stamp|timestamp", "[tp]?x", "[tp]?y", "[tp]?z", "qx", "qy", "qz", "qw")
 Timed = tuple[float, Pose | None]
 
 
@@ -74,19 +75,21 @@ class Trajectory:
 
 
 def read_trajectory(path: Path) -> Trajectory:
-    """Comments, empty lines and lines of text above the first row do not matter."""
+    """Comments, empty lines and titles do not matter. A header may give another order."""
     try:
         lines = read_lines(path.expanduser())
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}; give a file of rows `{_COLUMNS}`") from None
     rows: list[list[float]] = []
+    order: list[int] = []
     for number, line in enumerate(lines, 1):
+        cells = _cells(line.partition("#")[0])
         try:
-            if not rows and re.search(r"\bq_?w\W+q_?x\b", line.lower()):
-                raise InputError("the quaternion's w comes first; move that column to the end")
-            cells = _cells(line.partition("#")[0])
-            is_title = not rows and number <= MAX_TITLE_LINES and not _numeric(cells[:2])
-            if cells and not is_title:
+            if not rows and (not cells or (number <= MAX_TITLE_LINES and _is_title(line))):
+                order = _named_order(line) or order
+            elif cells:
+                if order and len(cells) > max(order):
+                    cells = [cells[index] for index in order]
                 rows.append(_row(cells, rows[-1][0] if rows else -math.inf))
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
@@ -104,6 +107,22 @@ def _cells(line: str) -> list[str]:
     if len(cells) == 1:
         return [cell.strip('"') for cell in cells[0].split(",")]
     return [cell.replace(",", ".") for cell in cells]
+
+
+def _is_title(line: str) -> bool:
+    """A row of poses with one bad cell is no title, and must not be passed over."""
+    return sum(bool(_numeric([cell])) for cell in re.split(r'[\s,;"]+', line)) < 4
+
+
+def _named_order(line: str) -> list[int]:
+    """Where each of `_COLUMNS` is, if this line is a header that names them all."""
+    names = [plain_heading(cell) for cell in _cells(line.lstrip("# "))]
+    found = [[i for i, name in enumerate(names) if re.fullmatch(p, name)] for p in _HEADINGS]
+    if all(len(indices) == 1 for indices in found):
+        return [indices[0] for indices in found]
+    if re.search(r"\bq_?w\W+q_?x\b", line.lower()):
+        raise InputError("the quaternion's w comes first; move that column to the end")
+    return []
 
 
 def _numeric(cells: list[str]) -> list[float]:

@@ -168,23 +168,25 @@ def _av() -> ModuleType:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[Any]:
-    """A file's main video stream."""
+    """A file's first video stream."""
     av = _av()
-    limits = {"max_pixels": str(MAX_SIDE**2)}
     try:
         # A playlist may pass for a video, and must not make FFmpeg open the addresses in it.
-        options = {"protocol_whitelist": "file", **limits}
-        container = av.open(str(path.absolute()), options=options, metadata_errors="ignore")
+        # Given as plain `options`, this crashes PyAV 15 on files whose streams begin late.
+        local = {"protocol_whitelist": "file"}
+        container = av.open(str(path.absolute()), container_options=local, metadata_errors="ignore")
     except av.FFmpegError as error:
         raise InputError(
             f"{path} does not open as a video ({error.strerror}). Copy it again from its source; "
             "an MP4 whose recording was cut off has no index, and needs repair"
         ) from None
     with container:
-        stream = container.streams.best("video")
-        if stream is None or stream.codec_context is None:
+        thumbnail = av.stream.Disposition.attached_pic
+        streams = [s for s in container.streams.video if not s.disposition & thumbnail]
+        stream = next((s for s in streams if s.codec_context is not None), None)
+        if stream is None:
             raise InputError(f"{path} holds no video that FFmpeg decodes; convert it to H.264 MP4")
-        stream.codec_context.options = limits
+        stream.codec_context.options = {"max_pixels": str(MAX_SIDE**2)}
         yield stream
 
 

@@ -42,6 +42,8 @@ def test_the_report_takes_it_for_a_trace_and_says_what_it_assumed(tmp_path):
     ("header", "row", "message"),
     [
         ("time,volts,amperes", lambda n: f"{n * 100},5,0.4", r"time \(ms\)"),
+        ("time,volts,amperes", lambda n: f"{45413.5 + n / 86400},5,0.4", r"time \(s\)"),
+        ("time,volts,amperes", lambda n: f"01/05/2024 13:02:0{n},5,0.4", "like 2024-05-01"),
         ("seconds,volts,current", lambda n: f"{n},5,400", r"current \(mA\)"),
         ("seconds,volts,amperes", lambda n: f"{n % 3},5,0.4", "line 5: the time goes back"),
         ("seconds,volts,amperes", lambda n: f"{n // 4},5,0.4", "same time"),

@@ -125,6 +125,7 @@ def test_a_bad_calibration_is_explained(tmp_path, text, message):
     [
         "# time tx ty tz qx qy qz qw\n1.5 2.5 0 0 0 0 0 1\n\n2 nan nan nan nan nan nan nan\n",
         "Flight 7\r\nt,x,y,z,qx,qy,qz,qw\r\n1.5, 2.5, 0, 0, 0, 0, 0, 1\r\n2,NaN,0,0,0,0,0,1",
+        "qw,qx,qy,qz,X,Y,Z,time,note\n1,0,0,0,2.5,0,0,1.5,ok\n1,0,0,0,nan,0,0,2,lost",
         "1,5;2,5;0;0;0;0;0;1\n2;nan;0;0;0;0;0;1",
         "1.5e0\t2.5\t0\t0\t0\t0\t0\t-1 # start\n2\tnan\t0\t0\t0\t0\t0\t1",
     ],
@@ -139,7 +140,8 @@ def test_trajectories(tmp_path, text):
     ("text", "message"),
     [
         ("1 0 0 0 0 1 0 0 0 0 1 0", "12 numbers"),
-        ("t x y z qw qx qy qz\n1 0 0 0 1 0 0 0", "w comes first"),
+        ("when x y z qw qx qy qz\n1 0 0 0 1 0 0 0", "w comes first"),
+        ("n/a 0 0 0 0 0 0 1\n2 0 0 0 0 0 0 1", "line 1"),
         ("1403636584763555584 0 0 0 0 0 0 1", "give seconds"),
         ("2 0 0 0 0 0 0 1\n1 0 0 0 0 0 0 1", "line 2: the time goes back"),
         ("1 0 0 0 0 0 0 0", "length is 0"),

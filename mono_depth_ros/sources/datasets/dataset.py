@@ -95,6 +95,7 @@ class DataSet(Source):
         for item in self._items:
             try:
                 picture, camera, truth = item.load()
+                calibrated = bool(camera or self.selection.camera)
                 camera = camera or self.assumed_camera(picture.size)
                 truth = None if truth is None else _registered(self._in_metres(truth), camera)
             except (InputError, OSError) as error:
@@ -109,6 +110,7 @@ class DataSet(Source):
                 item.scene,
                 pose=item.pose,
                 true_pose=item.true_pose,
+                calibrated=calibrated,
             )
 
 
