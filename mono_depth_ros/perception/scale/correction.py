@@ -22,7 +22,7 @@ _WHOLE = 0.27  # The same for a network with no anchor, but for its scale.
 _REACH, _DEPTH_REACH = 0.4, 0.8
 # A point counts half at this many standard deviations from what the others predict. The bar
 # rises with the log of their number, since among many some are far out by chance.
-_OUTLIER, _OUTLIER_GROWTH = 1.7, 0.35
+_OUTLIER, _OUTLIER_GROWTH = 1.8, 0.35
 _ROUNDS = 3
 _MAX_BEYOND = 3.0  # In log depth. Further than this from every point, the field stays level.
 _PRIOR_POINTS = 6  # The fitted constants count as this many points in judging the error's size.

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 _COLUMNS, _ROWS = 25, 19
-_STEP, _MAX_LEVELS = 0.08, 48  # Along log depth.
+_STEP, _MAX_LEVELS = 0.06, 64  # Along log depth.
 
 
 class DepthGrid:
