@@ -14,10 +14,12 @@ from mono_depth_ros.perception.scale.settings import PlacementSettings, ScaleSet
 class ModelSettings(Declared):
     """Which network runs, and where. A pipeline keeps these for life."""
 
-    model: str = setting("terrestrial", "A shipped model's name, or a .tflite path", live=False)
+    model: str = setting(
+        "terrestrial", "A shipped model's name, or a .tflite or .onnx path", live=False
+    )
     device: str = setting(
         "auto",
-        "Where the model runs; auto takes an Edge TPU if one works, else the CPU",
+        "Where the model runs; auto takes an Edge TPU, or a GPU for .onnx, if one works",
         choices=("auto", "cpu", "edgetpu"),
         live=False,
     )

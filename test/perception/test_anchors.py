@@ -143,11 +143,11 @@ def test_the_imu_gives_the_tilt_by_attitude_or_by_gravity():
 
 def test_rough_seabeds_give_the_scale_or_none():
     errors = []
-    for seed in range(24):
+    for seed in range(48):
         shot = render_dive(seed, (64, 48), altitude=1.5, pitch=20, roll=0, fov=80, water="I")
         status = ground_status(shot, Settings(camera_pitch_deg=20), shot.altitude)
         errors += [abs(status.scale / 2 - 1)] * status.anchored
-    assert len(errors) >= 12 and np.median(errors) < 0.1
+    assert len(errors) >= 24 and np.median(errors) < 0.1
 
 
 @pytest.mark.parametrize("metres", [0, -1, 0.2, 100, math.inf, -math.inf, math.nan])
