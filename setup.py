@@ -10,6 +10,10 @@ MANIFEST = ElementTree.parse("package.xml")
 REPORTS = ["matplotlib>=3.6", "scipy>=1.10"]
 BAGS = ["rosbags>=0.11.9", "lz4", "backports.zstd; python_version < '3.14'"]
 VIDEO = ["av>=15"]
+# ARM Linux has no embreex. There the renderer takes Open3D, which is too large for the demo.
+ARM_LINUX = "sys_platform == 'linux' and platform_machine == 'aarch64'"
+EMBREE = "embreex; sys_platform != 'linux' or platform_machine == 'x86_64'"
+RENDER = [EMBREE, f"open3d; {ARM_LINUX}", "pillow", "trimesh"]
 EVALUATE = [*REPORTS, *BAGS, *VIDEO, "h5py"]
 
 setup(
@@ -51,9 +55,11 @@ setup(
         "onnx": ["onnxruntime"],
         "evaluate": EVALUATE,
         "energy": REPORTS,
-        "demo": [*EVALUATE, "scikit-image>=0.22"],
+        "render": RENDER,
+        "demo": [*EVALUATE, EMBREE, "scikit-image>=0.22"],
         "train": [
             *EVALUATE,
+            *RENDER,
             "ai-edge-quantizer",
             "litert-torch",
             "safetensors",
@@ -61,7 +67,7 @@ setup(
             "torch",
             "torchvision",
         ],
-        "test": ["flatbuffers", "hypothesis", "pytest>=7"],
+        "test": [*RENDER, "flatbuffers", "hypothesis", "pytest>=7"],
     },
     entry_points={
         "console_scripts": [

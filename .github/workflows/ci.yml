@@ -39,7 +39,7 @@ jobs:
         run: |
           apt-get update
           apt-get install -y git python3-venv "ros-$ROS_DISTRO-cv-bridge" \
-            umockdev gir1.2-umockdev-1.0 python3-gi
+            umockdev gir1.2-umockdev-1.0 python3-gi libegl1 libgl1 libgfortran5
           rosdep update --rosdistro "$ROS_DISTRO"
           rosdep install -y --from-paths . --ignore-src
       - name: Build with colcon

@@ -41,7 +41,11 @@ def run(args: argparse.Namespace) -> int:
         print(f"Up to {scenes.MAX_FRAMES} frames; uncalibrated ones count as FOV={args.fov:g}.")
         next(chosen[0].frames(), None)  # A wrong path fails before anything is made.
     else:
-        chosen = [scenes.motorcycle(), scenes.dive()]
+        chosen = [scenes.motorcycle()]
+        try:
+            chosen.append(scenes.dive())
+        except InputError as error:  # On ARM, the ray caster is not installed with the demo.
+            print(f"The rendered dive is left out. {error}")
     folder = args.out / time.strftime("%Y-%m-%d_%H-%M-%S")
     folder.mkdir(parents=True)
     outcomes: list[Outcome] = []

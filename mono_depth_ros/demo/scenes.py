@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from mono_depth_ros.evaluation.opening import open_source
 from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.rendering import render_dive
+from mono_depth_ros.sources.opening import open_frames
 from mono_depth_ros.sources.readings import range_reading
 from mono_depth_ros.sources.source import Frame
 
@@ -37,7 +37,9 @@ class Scene:
         if self.path is None:
             yield from self.own_frames
             return
-        with open_source(self.path, sensors=True, settings=Settings(**self.settings)) as source:
+        with open_frames(
+            self.path, truth=True, sensors=True, settings=Settings(**self.settings)
+        ) as source:
             yield from itertools.islice(source.frames(), MAX_FRAMES)
 
 

@@ -10,16 +10,15 @@ from typing import Any
 from rclpy.node import Node
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.evaluation.opening import open_source
 from mono_depth_ros.nodes.depth import sensor_input
 from mono_depth_ros.nodes.playback import TOPICS, frame_messages
 from mono_depth_ros.nodes.support import tf
 from mono_depth_ros.nodes.support.diagnostics import steady_timer
 from mono_depth_ros.nodes.support.messages import DEFAULT_FRAME
 from mono_depth_ros.nodes.support.parameters import Parameters
-from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.declared import Declared, setting
 from mono_depth_ros.perception.settings import Settings
+from mono_depth_ros.sources.opening import open_frames
 from mono_depth_ros.sources.source import Frame
 
 IMAGE_QUEUE_DEPTH = 5
@@ -115,7 +114,7 @@ class ReplayNode(Node):
         topics = {name: value for name, value in vars(values).items() if name.endswith("_topic")}
         assumed = Settings(horizontal_fov_deg=values.horizontal_fov_deg)
         choices = {"split": values.split, "poses": values.poses, "settings": assumed} | topics
-        with open_source(values.source, sensors=True, **choices) as source:
+        with open_frames(values.source, truth=True, sensors=True, **choices) as source:
             self._kinds = {"odom" if part == "poses" else part for part in source.parts}
             for lap in itertools.count():
                 count = 0
@@ -168,8 +167,7 @@ class ReplayNode(Node):
         before, after = self._stretch or stretch or 1.0, stretch or self._stretch or 1.0
         timeline = Timeline(frame.stamp or 0.0, self._stamp, before, after)
 
-        guess = Camera.from_fov(*frame.picture.size, values.horizontal_fov_deg)
-        calibrated = values.publish_guess or frame.camera != guess
+        calibrated = frame.calibrated or values.publish_guess
         for topic, message in frame_messages(frame, timeline, values.frame_id, calibrated):
             if topic == "/tf_static" and self._static:
                 self._static.send(message.transforms)

@@ -33,7 +33,7 @@ def through_the_node(bag, model, rig):
     """Each frame waits for the answer to the last, so that a busy computer skips none."""
     rig.start("depth", model=model)
     depths, errors = (rig.listen(f"depth/{name}", Image) for name in ("image", "uncertainty"))
-    tracked = rig.listen("depth/tracked_points", PointCloud2)
+    tracked = rig.listen("motion/points", PointCloud2)
     inboxes = depths, errors, tracked
     publishers = {
         topic: Camera(rig, topic.lstrip("/"), kind, tf.LATCHED if "static" in topic else 100)
@@ -42,7 +42,7 @@ def through_the_node(bag, model, rig):
         for topic, kind in playback.TOPICS.items()
         if "truth" not in topic
     }
-    rig.status("mono_depth: output", lambda s: s.facts["topics read"].count("depth/") == 3)
+    rig.status("mono_depth: output", lambda s: s.facts["topics read"].count("/") == 3)
     with open_frames(bag, sensors=True, truth=False) as source:
         for frame in source.frames():
             for topic, message in playback.frame_messages(frame):

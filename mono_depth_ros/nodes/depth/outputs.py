@@ -90,7 +90,7 @@ TOPICS: dict[str, tuple[type, Callable[[Products], Any]]] = {
     "depth/image_raw": (Image, lambda made: made.frame.millimetres),
     "depth/uncertainty": (Image, lambda made: made.frame.uncertainty),
     "depth/points": (PointCloud2, lambda made: made.frame.points),
-    "depth/tracked_points": (PointCloud2, lambda made: made.tracked_points),
+    "motion/points": (PointCloud2, lambda made: made.tracked_points),
     "depth/rgb": (Image, lambda made: made.frame.rgb),
     "depth/preview/compressed": (CompressedImage, lambda made: made.frame.preview),
     "restored/image": (Image, lambda made: made.restored),
