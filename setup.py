@@ -12,8 +12,8 @@ BAGS = ["rosbags>=0.11.9", "lz4", "backports.zstd; python_version < '3.14'"]
 VIDEO = ["av>=15"]
 # ARM Linux has no embreex. There the renderer takes Open3D, which is too large for the demo.
 ARM_LINUX = "sys_platform == 'linux' and platform_machine == 'aarch64'"
-EMBREE = "embreex; sys_platform != 'linux' or platform_machine == 'x86_64'"
-RENDER = [EMBREE, f"open3d; {ARM_LINUX}", "pillow", "trimesh"]
+EMBREE = "embreex>=4.4; sys_platform != 'linux' or platform_machine == 'x86_64'"
+RENDER = [EMBREE, f"open3d>=0.20; {ARM_LINUX}", "pillow", "trimesh"]
 EVALUATE = [*REPORTS, *BAGS, *VIDEO, "h5py"]
 
 setup(

@@ -19,7 +19,7 @@ from mono_depth_ros.sources.source import Frame
 RATE = 10.0
 FRAMES = 20
 MAX_FRAMES = 150
-DIVE_SEED = 1_000_014  # Far past the seeds that training draws.
+DIVE_SEED = 1_000_022  # Far past the seeds that training draws.
 DIVE_PITCH_DEG = 30.0
 
 
