@@ -3,7 +3,7 @@
 <package format="3">
   <name>mono_depth_ros</name>
   <version>0.2.0</version>
-  <description>Depth images and point clouds from one camera, for drones and ROVs.</description>
+  <description>Depth images and point clouds from one camera, for drones, ground robots and ROVs.</description>
   <maintainer email="maintainers@users.noreply.monodepthros.example">mono_depth_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
   <license file="models/LICENSE">Model weights: trained on non-commercial data, see models/LICENSE</license>
