@@ -203,6 +203,8 @@ class Camera:
         What the lens did not see gets the value `outside`, or repeats the border. Without `blend`
         each pixel copies its nearest, as depth needs.
         """
+        if image.shape[:2] == (1, 1):  # OpenCV 4.5.4 fails on that.
+            image = image.repeat(2, 0).repeat(2, 1)
         u, v, unseen = _maps(self, (image.shape[1], image.shape[0]), size)
         method = cv2.INTER_LINEAR if blend else cv2.INTER_NEAREST
         warped = cv2.remap(image, u, v, method, borderMode=cv2.BORDER_REPLICATE)

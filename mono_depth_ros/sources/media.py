@@ -35,9 +35,9 @@ class Still:
 
     def calibrated(self, camera: Camera) -> Camera:
         """`camera` for this image. Raises InputError if it was calibrated on another shape."""
-        if self.stored_size not in (None, self.picture.size):
+        if self.stored_size and self.stored_size != self.picture.size:
             with suppress(InputError):
-                return camera.fitted(self.stored_size or camera.size).resized(self.picture.size)
+                return camera.fitted(self.stored_size).resized(self.picture.size)
         return camera.fitted(self.picture.size)
 
 

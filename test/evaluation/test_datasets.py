@@ -240,6 +240,8 @@ def test_kitti_selection(tmp_path, rgb):
     (frame,) = read(tmp_path)
     np.testing.assert_allclose(frame.truth, DEPTH, atol=0.002)
     assert (frame.camera.fx, frame.camera.cy, frame.stamp) == (72, 20, None)
+    (root / "intrinsics").rename(root / "other")
+    assert read(root)[0].camera.horizontal_fov_deg == pytest.approx(81.4)
 
 
 def test_kitti_drives(tmp_path, rgb):

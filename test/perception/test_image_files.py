@@ -44,6 +44,8 @@ def test_each_format_is_listed_and_read(tmp_path, name, mode, options):
 @pytest.mark.parametrize("suffix", [".jpg", ".png", ".tif"])
 @pytest.mark.parametrize(("orientation", "turns"), [(1, 0), (3, 2), (6, 1), (8, 3)])
 def test_a_photo_is_turned_upright(tmp_path, suffix, orientation, turns):
+    if suffix == ".png" and cv2.__version__.startswith("4.5."):
+        pytest.skip("this OpenCV reads no EXIF data in a PNG")
     exif = Image.Exif()
     exif[0x0112] = orientation
     Image.fromarray(np.rot90(RGB, turns)).save(tmp_path / f"a{suffix}", exif=exif)

@@ -87,6 +87,7 @@ def test_anamorphic_pixels_are_made_square(tmp_path):
     assert camera == Camera.from_focal(192, 96, 150)
 
 
+@pytest.mark.skipif(not hasattr(av.VideoStream, "set_display_rotation"), reason="an older PyAV")
 @pytest.mark.parametrize("degrees", [90, 180, -90])
 def test_a_phones_video_is_turned_as_players_turn_it(tmp_path, degrees):
     path = record(tmp_path / "portrait.mp4", [0], rotation=degrees)

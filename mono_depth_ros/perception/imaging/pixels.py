@@ -71,8 +71,8 @@ class BitDepth:
             return values.view(np.uint8)[..., high_byte::2]
         # The offset makes OpenCV's rounding go down, as dropping the low bits does.
         step = 2.0 ** (8 - self.bits)
-        native = values.astype(np.uint16, copy=False)
-        return cv2.convertScaleAbs(native, alpha=step, beta=(step - 1) / 2)
+        rows = values.astype(np.uint16, copy=False).reshape(len(values), -1)
+        return cv2.convertScaleAbs(rows, alpha=step, beta=(step - 1) / 2).reshape(values.shape)
 
 
 class Picture:
@@ -87,6 +87,8 @@ class Picture:
     def rgb(self, size: Size | None = None) -> np.ndarray:
         """The whole picture as uint8 RGB, stretched to `size`. Do not write to it."""
         size = size or self.size
+        if size == (1, 1):  # OpenCV 4.5.4 takes no array of one pixel with several channels.
+            return self.rgb((2, 2)).mean((0, 1), keepdims=True).astype(np.uint8)
         if size not in self._decoded:
             self._decoded[size] = self._decode(size)
         return self._decoded[size]
@@ -212,6 +214,8 @@ def resize(image: np.ndarray, size: Size) -> np.ndarray:
     """Close to INTER_AREA, at a cost set by `size`: each pixel averages at most 64 samples."""
     if (image.shape[1], image.shape[0]) == size:
         return image
+    if image.shape[:2] == (1, 1):  # OpenCV 4.5.4 fails on that.
+        return image.repeat(size[1], 0).repeat(size[0], 1)
     ratio = max(image.shape[1] / size[0], image.shape[0] / size[1])
     factor = 1 if ratio <= 2 else 2 if ratio <= 5 else 4
     while factor:

@@ -20,6 +20,7 @@ _DRIVE = r"(\d{4}_\d\d_\d\d)_drive_\d{4}_sync"
 _SELECTED = re.compile(rf"({_DRIVE})_groundtruth_depth_\d+_image_0[23]\.png")
 _IMAGES, _DEPTHS = ("image_02", "data"), ("proj_depth", "groundtruth", "image_02")
 _CALIBRATION = "calib_cam_to_cam.txt"
+_USUAL_FOV_DEG = 81.4  # That of the first day's calibration: 721.5 pixels, on 1242.
 
 
 def items(files: list[Path], selection: Selection) -> list[Item]:
@@ -105,7 +106,7 @@ def _load(image: Path, calibration: Path, key: str, depth: Path | None) -> Loade
 def _camera(path: Path, key: str, width: int, height: int) -> Camera:
     """From a 3 x 4 matrix on the line that begins with `key`, or a file of just a 3 x 3 one."""
     if not path.is_file():
-        raise InputError(f"{path} is missing, and metres depend on it. Unpack KITTI's calibration")
+        return Camera.from_fov(width, height, _USUAL_FOV_DEG)
     words = [word for line in read_lines(path) if line.startswith(key) for word in line.split()]
     try:
         matrix = np.array(words[1:] if key else words, float).reshape(3, -1)[:, :3]
