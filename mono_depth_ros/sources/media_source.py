@@ -6,6 +6,7 @@ from pathlib import Path
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.camera import Camera
+from mono_depth_ros.perception.geometry.pose import Pose
 from mono_depth_ros.sources.datasets.dataset import NO_POSES
 from mono_depth_ros.sources.media import Still, is_video, list_files, read_file
 from mono_depth_ros.sources.source import Frame, Selection, Source
@@ -87,7 +88,7 @@ class MediaSource(Source):
                 "frames. Give one row for each frame, in order"
             )
 
-    def _video_pose(self, still: Still) -> Timed:
+    def _video_pose(self, still: Still) -> tuple[float | None, Pose | None]:
         if self._trajectory is None or still.number >= len(self._trajectory):
             return still.stamp, None
         return self._trajectory.row(still.number)
