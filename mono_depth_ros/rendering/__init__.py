@@ -6,8 +6,8 @@ from mono_depth_ros.rendering.lighting import Lamp, Light
 from mono_depth_ros.rendering.materials import Material
 from mono_depth_ros.rendering.meshes import Mesh, ball, box, floor, rod
 from mono_depth_ros.rendering.patterns import pattern
+from mono_depth_ros.rendering.scenes import KINDS, Scene, fingerprint, render_views
 from mono_depth_ros.rendering.view import Shot, camera_pose
-from mono_depth_ros.rendering.views import KINDS, Scene, fingerprint, render_views
 from mono_depth_ros.rendering.water import JERLOV, Water, random_water, submerge
 from mono_depth_ros.rendering.world import World
 

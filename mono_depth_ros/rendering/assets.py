@@ -89,8 +89,8 @@ def _simplify(corners: np.ndarray, budget: int) -> tuple[np.ndarray, np.ndarray]
     while len(kept) > budget:
         keys = np.floor((points - points.min(0)) / cell).astype(np.int64) @ [1 << 20, 1 << 10, 1]
         group = np.unique(keys, return_inverse=True)[1]
-        means = np.stack([np.bincount(group, axis) for axis in points.T], 1)
-        means /= np.bincount(group)[:, None]
+        sums = np.stack([np.bincount(group, axis) for axis in points.T], 1)
+        means = sums / np.bincount(group)[:, None]
         faces = group.reshape(-1, 3)
         ordered = np.sort(faces, 1)
         whole = np.flatnonzero((np.diff(ordered) > 0).all(1))
@@ -110,6 +110,7 @@ def _texture(image: object) -> np.ndarray:
 
 
 def _parse(entry: Entry) -> Model:
+    import PIL  # noqa: F401  (without it trimesh leaves textures out, and says nothing)
     import trimesh
 
     folder = PurePosixPath(entry.path).parent

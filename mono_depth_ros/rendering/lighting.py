@@ -17,6 +17,7 @@ from mono_depth_ros.rendering.raycast import RayCaster
 from mono_depth_ros.rendering.view import planes
 
 _OCCLUSION_RAYS = 2  # for every fourth pixel
+_LONGEST_SHADOW = 200.0  # metres
 _BAYER = np.array([[0, 8, 2, 10], [12, 4, 14, 6], [3, 11, 1, 9], [15, 7, 13, 5]])
 
 
@@ -89,7 +90,7 @@ def _samples(rows: int, columns: int) -> tuple[np.ndarray, np.ndarray]:
     order = np.tile(_BAYER, (rows // 4 + 1, columns // 4 + 1))[:rows, :columns]
     number = order * _OCCLUSION_RAYS + np.arange(_OCCLUSION_RAYS)[:, None, None]
     z = 1 - (2 * number + 1) / (16 * _OCCLUSION_RAYS)
-    z[1] = z[1, ::1] - np.sign(z[1])  # a pixel's second ray goes into the other half
+    z[1] -= np.sign(z[1])  # a pixel's second ray goes into the other half
     angle, ring = number * math.pi * (3 - math.sqrt(5)), np.sqrt(1 - z * z)
     directions = np.stack([ring * np.cos(angle), ring * np.sin(angle), z], 1)
     return directions.astype(np.float32), ((order * 7 % 16 + 0.5) / 16).astype(np.float32)
@@ -144,7 +145,7 @@ def _soft_shade(
     scatter, choice = _samples(*met.shape)
     chosen = np.flatnonzero(met)
     origins = listed(start).take(chosen, 0)
-    reach = np.full(len(chosen), light.occlusion_reach, np.float32)
+    reach = float(light.occlusion_reach)
     shade = np.ones((2, met.size), np.float32)
     for offset in scatter:
         rays = listed(unit(surface.facing[:, ::2, ::2] * 1.02 + offset)).take(chosen, 0)
@@ -157,7 +158,7 @@ def _soft_shade(
         centres = np.array([each.position for each in light.lamps], np.float32).T
         radii = np.array([each.radius for each in light.lamps], np.float32)
         rays = listed(centres[:, lamp] + scatter[0] * radii[lamp] - start).take(chosen, 0)
-        shade[1, chosen] = ~caster.blocked(origins, rays, np.full_like(reach, 0.9))
+        shade[1, chosen] = ~caster.blocked(origins, rays, 0.9)
     tolerance = 1 / (0.01 + 0.012 * surface.depth[None])
     guide = np.concatenate([surface.position, surface.normal, tolerance])
     return _denoise(shade.reshape(2, *met.shape), guide)
@@ -169,7 +170,7 @@ def _sunlit(caster: RayCaster, to_sun: np.ndarray, surface: Surface, lit: np.nda
     origins = listed(_lifted(surface, 1)).take(chosen, 0)
     rays = np.tile(to_sun.reshape(1, 3), (len(chosen), 1))
     sunny = lit.astype(np.float32)
-    sunny.flat[chosen] = ~caster.blocked(origins, rays, np.full(len(chosen), 200, np.float32))
+    sunny.flat[chosen] = ~caster.blocked(origins, rays, _LONGEST_SHADOW)
     return cv2.GaussianBlur(sunny, (3, 3), 0.6)
 
 
@@ -193,8 +194,8 @@ def illuminate(
         falloff = 1 / (1 + squared / lamp.reach**2)
         strength = np.maximum(0.9 * dot(toward, normal) + 0.1, 0) * falloff
         direct += planes(lamp.power) * strength
-        sheen += highlight(toward) * falloff * float(np.mean(lamp.power))
-        strengths.append(strength * float(np.mean(lamp.power)))
+        sheen += highlight(toward) * falloff * float(np.asarray(lamp.power).mean())
+        strengths.append(strength * float(np.asarray(lamp.power).mean()))
     openness, lamplit = _soft_shade(caster, light, surface, strengths)
     to_sun = unit(planes(light.to_sun))
     sunward = dot(to_sun, normal)
@@ -206,6 +207,6 @@ def illuminate(
     if np.any(light.sun):
         sunny = _sunlit(caster, to_sun, surface, sunward > 0)
         total += planes(light.sun) * (np.maximum(sunward, 0) * sunny)
-        sheen += highlight(to_sun) * sunny * float(np.mean(light.sun))
+        sheen += highlight(to_sun) * sunny * float(np.asarray(light.sun).mean())
     grazing = np.square(np.square(1 + head_on))
     return total, gloss * (0.45 * sheen + (0.02 + 0.25 * grazing) * openness * ambient[1])

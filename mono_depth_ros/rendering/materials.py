@@ -46,7 +46,7 @@ class Material:
 def tint(rng: np.random.Generator, palette: Palette, spread: float = 0.1) -> np.ndarray:
     """A colour near one of a palette's."""
     change = np.exp(rng.normal(0, spread) + rng.normal(0, spread / 5, 3))
-    return np.minimum(palette[rng.integers(len(palette))] * change, 245)
+    return np.minimum(palette[int(rng.integers(len(palette)))] * change, 245)
 
 
 def finish(

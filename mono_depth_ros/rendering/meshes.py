@@ -37,6 +37,11 @@ class Mesh:
         points = self.corners.reshape(-1, 3).T.copy()
         return np.array([points.min(1), points.max(1)])
 
+    def only(self, kept: np.ndarray) -> Mesh:
+        """The triangles that a mask picks."""
+        uv = None if self.uv is None else self.uv[kept]
+        return Mesh(self.corners[kept], self.materials, self.parts[kept], self.normals[kept], uv)
+
     def moved(
         self, to: ArrayLike = (0, 0, 0), yaw: float = 0, scale: ArrayLike = 1, tilt: float = 0
     ) -> Mesh:

@@ -1,4 +1,4 @@
-"""Tiling noise tables, made once, from which all texture and relief is looked up."""
+"""Tiling noise tables, made once, from which all texture and terrain is looked up."""
 
 import math
 from functools import cache

@@ -41,7 +41,7 @@ def _wood(rng: Random) -> np.ndarray:
 
 def _planks(rng: Random) -> np.ndarray:
     rows = int(rng.choice([8, 16]))
-    shade, joint = _cells(rng, rng.integers(1, 3), rows, rng.random(rows))
+    shade, joint = _cells(rng, int(rng.integers(1, 3)), rows, rng.random(rows))
     return (_wood(rng) + rng.uniform(0.03, 0.12) * shade) * (
         1 - rng.uniform(0.08, 0.3) * (joint < 1)
     )
@@ -106,10 +106,11 @@ def _print(rng: Random) -> np.ndarray:
 
 def _natural(*kinds: int, contrast: float, colourful: float) -> Callable[[Random], np.ndarray]:
     def draw(rng: Random) -> np.ndarray:
-        return 1 + contrast * sum(
+        layers = [
             _field(rng, kind)[..., None] * rng.uniform(0.4, 1.1) * rng.normal(1, colourful, 3)
             for kind in kinds
-        )
+        ]
+        return 1 + contrast * np.sum(layers, 0)
 
     return draw
 

@@ -1,4 +1,4 @@
-"""The virtual camera. The world has X to the right, Y ahead and Z up, in metres."""
+"""The virtual camera, and the picture that it takes."""
 
 import math
 from dataclasses import dataclass
@@ -49,64 +49,6 @@ def pixel_rays(pose: Pose, size: tuple[int, int], fov: float) -> np.ndarray:
     x, y = ((np.arange(side, dtype=np.float32) - (side - 1) / 2) / focal for side in size)
     right, down, ahead = (planes(axis) for axis in pose.rotation.T)
     return right * x + (down * y[:, None] + ahead)
-
-
-class View:
-    """A camera that casts one ray through every pixel's centre, edge and corner.
-
-    Colour is filtered over those nine rays, and depth is that of the centre ray alone.
-    """
-
-    def __init__(
-        self,
-        size: tuple[int, int],
-        fov: float,
-        position: tuple[float, float, float] | np.ndarray,
-        pitch: float,
-        roll: float = 0.0,
-        heading: float = 0.0,
-    ) -> None:
-        if min(size) < 8 or max(size) > 2048:
-            raise InputError(f"Cannot render {size[0]}x{size[1]}: give sides of 8 to 2048 pixels.")
-        if not 0 < fov < 170:
-            raise InputError(f"Cannot render a field of view of {fov}: give 0 to 170 degrees.")
-        if not np.isfinite([*position, pitch, roll]).all():
-            raise InputError("Cannot place the camera: give finite angles and distances.")
-        self.pitch, self.roll = pitch, roll
-        self.width, self.height = 2 * size[0] + 1, 2 * size[1] + 1
-        self.focal = size[0] / math.tan(math.radians(fov) / 2)  # in rays, so twice the pixels'
-        self.centre = np.array(size, np.float32)
-        self.position = np.array(position, np.float32)
-        p, r, h = np.radians([pitch, roll, heading])
-        ahead = np.array([np.sin(h) * np.cos(p), np.cos(h) * np.cos(p), -np.sin(p)])
-        level = np.array([np.cos(h), -np.sin(h), 0])
-        right = level * np.cos(r) + np.cross(ahead, level) * np.sin(r)
-        self.axes = np.array([right, np.cross(ahead, right), ahead], np.float32)
-        x = (np.arange(self.width, dtype=np.float32) - size[0]) / self.focal
-        y = (np.arange(self.height, dtype=np.float32)[:, None] - size[1]) / self.focal
-        a = self.axes[:, :, None, None]
-        self.rays = a[0] * x + (a[1] * y + a[2])  # 3 x height x width, of unit camera Z
-
-    def to_camera(self, points: np.ndarray) -> np.ndarray:
-        """World points (n x 3) as right, down and ahead."""
-        return (points.astype(np.float32) - self.position) @ self.axes.T
-
-    def sees(self, points: np.ndarray, radius: np.ndarray | float) -> np.ndarray:
-        """Which spheres reach into the picture."""
-        x, y, z = self.to_camera(points).T
-        x, y = np.abs(x), np.abs(y)
-        tx, ty = self.centre / self.focal
-        return (x - tx * z < radius * np.hypot(1, tx)) & (y - ty * z < radius * np.hypot(1, ty))
-
-    def shot(self, rgb: np.ndarray, depth: np.ndarray, altitude: float) -> Shot:
-        """A finished picture with this camera's facts."""
-        return Shot(rgb, depth, self.focal / 2, float(altitude), self.pitch, self.roll)
-
-
-def to_pixels(light: np.ndarray, depth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Per-ray linear light (3 x rows x columns) and depth as a pixel's light and depth."""
-    planes = [cv2.GaussianBlur(plane, (3, 3), 0.7)[1::2, 1::2] for plane in light]
-    return np.stack(planes), depth[1::2, 1::2].copy()
 
 
 def to_rgb(light: np.ndarray) -> np.ndarray:

@@ -9,23 +9,17 @@ from numpy.typing import ArrayLike
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.geometry.pose import Pose
+from mono_depth_ros.rendering.exposure import develop
 from mono_depth_ros.rendering.lighting import Light, Surface, dot, illuminate, listed, sky, unit
 from mono_depth_ros.rendering.materials import MaterialTable
 from mono_depth_ros.rendering.meshes import Mesh, join
-from mono_depth_ros.rendering.raycast import Hits, RayCaster
-from mono_depth_ros.rendering.view import Shot, focal_length, pixel_rays, planes, to_rgb
+from mono_depth_ros.rendering.raycast import Hits, ray_caster
+from mono_depth_ros.rendering.view import Shot, focal_length, pixel_rays, planes
 from mono_depth_ros.rendering.water import Water, submerge
 
 _FAR = 1e4  # metres; stands for a miss in sums that need a finite number
 _EDGE_SAMPLES = ((0.38, 0.2), (-0.38, -0.2))  # pixels right of and below the centre
-_KNEE = 0.6  # the level above which highlights are compressed
 _ROW = 256  # rays in a row, when a list of them is shaded as a picture
-
-
-def develop(light: np.ndarray) -> np.ndarray:
-    """Linear light as 8 bits, with highlights rolled off as a camera does."""
-    over = np.maximum(light - _KNEE, 0)
-    return to_rgb(light - over + (1.02 - _KNEE) * np.tanh(over / (1.02 - _KNEE)))
 
 
 class World:
@@ -41,7 +35,7 @@ class World:
             raise InputError("Cannot build an empty world: give at least one mesh.")
         self.light, self.water = light or Light(), water
         self._mesh = mesh = join(meshes)
-        self._caster = RayCaster(mesh.corners)
+        self._caster = ray_caster(mesh.corners)
         self._materials = MaterialTable(mesh.materials)
         a, b, c = mesh.corners.transpose(1, 2, 0)
         self._facing = unit(np.cross(b - a, c - a, axis=0)).copy()
@@ -160,7 +154,7 @@ class World:
             s.flat[own], t.flat[own] = uv[:, 0].T + side.T * u.take(own) + other.T * v.take(own)
             edges = points[:, 1:] - points[:, :1]
             squared = np.einsum("nij,nij->n", edges, edges) + 1e-12
-            density = np.sqrt((dot2(side) + dot2(other)) / squared)
+            density = np.sqrt((side**2 + other**2).sum(1) / squared)
             spread.flat[own] = blur.take(own) * density
         albedo = table.albedo(material, table.texel(material, s, t, spread), x, y, blur)
         return Surface(position, normal, facing, depth, material, albedo, face < 0)
@@ -176,10 +170,6 @@ class World:
         if surface.missed.any():
             np.copyto(light, sky(self.light, rays), where=surface.missed)
         return light
-
-
-def dot2(pairs: np.ndarray) -> np.ndarray:
-    return pairs[:, 0] ** 2 + pairs[:, 1] ** 2
 
 
 def _outlines(surface: Surface) -> np.ndarray:

@@ -9,6 +9,8 @@ from mono_depth_ros.rendering.materials import Material
 from mono_depth_ros.rendering.meshes import Mesh, sheet
 from mono_depth_ros.rendering.noise import SIDE, Noise
 
+Count = float | np.integer  # how many to place; a fraction is dropped
+
 
 class Ground:
     """A level grid, out to `reach` metres each way, whose heights `z` are then shaped."""
@@ -32,7 +34,10 @@ class Ground:
     def under(self, x: ArrayLike, y: ArrayLike) -> np.ndarray:
         """The points (... x 3) of the mesh at these places."""
         last = len(self._lines) - 1
-        u, v = (np.interp(a, self._lines, np.linspace(0, last - 1e-6, last + 1)) for a in (x, y))
+        u, v = (
+            np.interp(np.asarray(a), self._lines, np.linspace(0, last - 1e-6, last + 1))
+            for a in (x, y)
+        )
         (column, u), (row, v) = ((np.floor(a).astype(int), a % 1) for a in (u, v))
         corner = np.where(u > v, self.z[row, column + 1], self.z[row + 1, column])
         z = self.z[row, column] * (1 - np.maximum(u, v)) + corner * abs(u - v)
@@ -41,7 +46,7 @@ class Ground:
     def height(self, x: float, y: float) -> float:
         return float(self.under(x, y)[2])
 
-    def spots(self, rng: Generator, count: float, radius: float, inner: float = 0) -> np.ndarray:
+    def spots(self, rng: Generator, count: Count, radius: float, inner: float = 0) -> np.ndarray:
         """Random points on the ground, between two distances from the origin."""
         angle = rng.uniform(0, 2 * np.pi, int(count))
         distance = inner + (radius - inner) * rng.random(int(count)) ** 0.65

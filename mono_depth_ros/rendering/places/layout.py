@@ -13,6 +13,8 @@ from mono_depth_ros.rendering.lighting import Light
 from mono_depth_ros.rendering.meshes import Mesh
 from mono_depth_ros.rendering.noise import log_uniform
 
+_OVERLAP = 0.02  # metres by which neighbours may run into each other
+
 
 class Viewpoint(NamedTuple):
     """A proposed camera, in metres and degrees."""
@@ -38,17 +40,17 @@ class Layout:
     def add(self, *meshes: Mesh) -> None:
         self.meshes += meshes
 
-    def is_free(self, bounds: np.ndarray, overlap: float = 0.02) -> bool:
+    def is_free(self, bounds: np.ndarray) -> bool:
         if not self.taken:
             return True
         boxes = np.array(self.taken)
         shared = np.minimum(boxes[:, 1], bounds[1]) - np.maximum(boxes[:, 0], bounds[0])
-        return not (shared > overlap).all(1).any()
+        return not (shared > _OVERLAP).all(1).any()
 
-    def put(self, mesh: Mesh, at: ArrayLike, yaw: float = 0, overlap: float = 0.02) -> Mesh | None:
+    def put(self, mesh: Mesh, at: ArrayLike, yaw: float = 0) -> Mesh | None:
         """Stand a thing here if there is room, and return it as it stands."""
         bounds = turned_bounds(mesh.bounds(), at, yaw)
-        if not self.is_free(bounds, overlap):
+        if not self.is_free(bounds):
             return None
         self.add(mesh.moved(at, yaw))
         self.taken.append(bounds)

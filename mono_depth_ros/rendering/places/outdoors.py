@@ -8,27 +8,24 @@ from numpy.random import Generator
 
 from mono_depth_ros.rendering.lighting import Light
 from mono_depth_ros.rendering.materials import (
-    BRIGHTS,
     CONCRETES,
     METALS,
-    WHITES,
     Material,
     finish,
     tint,
 )
-from mono_depth_ros.rendering.meshes import Mesh, block, box, join, lump, rod, strew
+from mono_depth_ros.rendering.meshes import Mesh, box, join, lump, rod, strew
 from mono_depth_ros.rendering.noise import log_uniform, ramp
-from mono_depth_ros.rendering.places.ground import Ground
+from mono_depth_ros.rendering.places.ground import Count, Ground
 from mono_depth_ros.rendering.places.layout import Cameras, Layout, Viewpoint, any_lens
+from mono_depth_ros.rendering.places.road import ASPHALT, KERB, Road, paving
 from mono_depth_ros.rendering.things import clutter, furniture, people, plants, street
 from mono_depth_ros.rendering.things.props import Props
 
 KINDS = {"street": 0.4, "yard": 0.24, "woods": 0.2, "country": 0.16}  # how often each is drawn
 _GRASS = [(95, 120, 62), (82, 108, 58), (118, 130, 72), (105, 112, 72), (148, 140, 92)]
 _SOIL = [(135, 112, 85), (165, 148, 118), (100, 85, 68), (180, 162, 120), (135, 130, 120)]
-_ASPHALT = [(95, 95, 98), (125, 124, 122), (72, 74, 78), (145, 142, 136)]
 _TREES = "acacia|exterior/ficus|.*coconut tree|copper beech|cypress|.* maple|poplar|palm tree|pine"
-_LORRIES = "truck|(city )?bus|van"
 _ON_PAVEMENTS = (
     "bike|bicycle|motorbike|scooter|yamaha .*|.*trashcan|fire hydrant|mailbox|exterior/.*bench|cone"
     "|recycling bin|plant box|pedestrian railing|classic lamppost|park light|stroller|dog"
@@ -74,12 +71,9 @@ def turf(rng: Generator, bare: float = 0.25) -> Material:
     return finish(rng, main, names, log_uniform(rng, 1.5, 4), grain=0.14, stains=0.12, **patches)
 
 
-def _paving(rng: Generator) -> Material:
-    palette = CONCRETES * 2 + street.BRICKS[1:]
-    return finish(rng, palette, "tiles bricks speckle", 2.6, grain=0.06, stains=0.09)
-
-
 class _Landscaper:
+    """Has a method for each of KINDS."""
+
     def __init__(self, rng: Generator, kind: str, models: bool) -> None:
         self.rng, self.layout, self.props = (
             rng,
@@ -96,7 +90,7 @@ class _Landscaper:
         self.half_road = 0.0
 
     def scatter(
-        self, make: Callable[[], Mesh | None], count: float, radius: float, inner: float = 0
+        self, make: Callable[[], Mesh | None], count: Count, radius: float, inner: float = 0
     ) -> None:
         for spot in self.ground.spots(self.rng, count, radius, inner):
             if (mesh := make()) is not None:
@@ -120,7 +114,7 @@ class _Landscaper:
         sizes = np.exp(self.rng.uniform(math.log(low), math.log(high), len(spots)))
         self.layout.add(strew(self.rng, mesh, spots, sizes))
 
-    def trees(self, near: int, middle: int, far: int) -> None:
+    def trees(self, near: Count, middle: Count, far: Count) -> None:
         """Trees within 25, 70 and 300 m, in ever less detail."""
         rng, spots = self.rng, self.ground.spots
         for group in np.array_split(self.open_spots(spots(rng, near, 25)), 3):
@@ -159,102 +153,34 @@ class _Landscaper:
         return self.props.get(people.MODELS, people.person, 0.65)
 
     def street(self) -> None:
-        rng, layout, props = self.rng, self.layout, self.props
-        lanes, town = int(rng.choice([2, 2, 3, 4, 5])), rng.random() < 0.5
-        half = 1.7 * lanes + rng.uniform(0, 1.5)
-        edge = half + rng.uniform(1.5, 4)
-        self.half_road = edge - 0.8
-        asphalt = finish(
-            rng,
-            _ASPHALT,
-            "speckle marble",
-            4,
-            grain=0.07,
-            stains=rng.uniform(0.03, 0.12),
-            gloss=0.15,
-        )
-        paving, paint = _paving(rng), finish(rng, WHITES * 2 + BRIGHTS[2:3], grain=0.08, stains=0.1)
-        layout.add(block((-250, 250), (-half, half), (-1, 0.01), asphalt))
-        crossing = rng.uniform(-60, 60)
-        layout.add(block((crossing - 4, crossing + 4), (-200, 200), (-1, 0.008), asphalt))
-        if rng.random() < 0.85:
-            dashes = [
-                (x, y, 0.01)
-                for x in range(-120, 120, 9)
-                for y in np.linspace(-half, half, lanes + 1)[1:-1]
-            ]
-            layout.add(box(dashes, (rng.choice([3, 3, 9]), 0.13, 0.006), paint))
-            layout.add(
-                box([(0, s * (half - 0.35), 0.01) for s in (-1, 1)], (500, 0.12, 0.004), paint)
-            )
-        if rng.random() < 0.5:
-            layout.add(
-                box(
-                    [(crossing - 7, y, 0.01) for y in np.arange(0.8 - half, half - 0.5)],
-                    (3, 0.5, 0.008),
-                    paint,
-                )
-            )
+        rng, props = self.rng, self.props
+        road = Road(rng, self.layout)
+        self.half_road = road.edge - 0.8
         light, tree = street.street_light(rng), plants.tree(rng, 1100)
         for side in (-1, 1):
-            yaw = 0 if side > 0 else math.pi
-            for x in ((-250, crossing - 4), (crossing + 4, 250)):
-                layout.add(block(x, (side * half, side * (edge + 8 * town)), (-1, 0.12), paving))
-            x, setback = -110.0, rng.uniform(0, 2) if town else rng.uniform(3, 14)
-            built = rng.uniform(0.5, 1.2) * (rng.random() < 0.85)
-            while x < 110:
-                house = street.building(
-                    rng, int(rng.integers(2, 7) if town else rng.integers(1, 3))
-                )
-                wide, deep, _ = house.bounds()[1]
-                if abs(x + wide - crossing) > wide + 5 and rng.random() < built:
-                    layout.put(
-                        house, (x + wide, side * (edge + setback + deep + rng.random()), 0), yaw
-                    )
-                    if not town and abs(x) < 45 and rng.random() < 0.5:
-                        layout.add(
-                            street.fence(rng, 2 * wide).moved(
-                                (x + wide, side * (edge + 0.3), 0), yaw
-                            )
-                        )
-                x += 2 * wide + rng.uniform(0.1, 2 if town else 9)
-            for x in np.arange(-100 + rng.uniform(0, 30), 100, 32):
-                layout.add(light.moved((x, side * (half + 0.5), 0), yaw))
-                layout.uprights += [np.array([x, side * (half + 0.5), 0])] * int(abs(x) < 30)
+            road.line_with_houses(side)
+            road.line_with_lights(side, light)
             if rng.random() < 0.55:
                 row = np.arange(-60, 70, rng.uniform(9, 20))
-                self.grow(tree, self.ground.under(row, 0 * row + side * (edge - 0.6)), 0.6, 1)
-        for x in sorted(rng.normal(0, 35, rng.integers(3, 24)), key=abs):
-            y = (
-                rng.choice([-1, 1]) * (half - 1.1)
-                if rng.random() < 0.55
-                else (rng.integers(lanes) + 0.5) * 2 * half / lanes - half
-            )
-            car = props.get(street.CARS if rng.random() < 0.88 else _LORRIES, street.car, 0.9)
-            layout.put(car, (x, y, 0.01), -math.copysign(math.pi / 2, y))
+                self.grow(tree, self.ground.under(row, 0 * row + side * (road.edge - 0.6)), 0.6, 1)
+        road.add_traffic(props)
         props.allow(16000)
         for _ in range(rng.integers(8, 22)):
-            draw = rng.random()
-            thing = self.person() if draw < 0.3 else props.get(_ON_PAVEMENTS, street.pole, 0.35)
-            y = (
-                rng.choice([-1, 1]) * rng.uniform(half + 0.3, edge)
-                if rng.random() < 0.85
-                else rng.uniform(-half, half)
+            thing = (
+                self.person() if rng.random() < 0.3 else props.get(_ON_PAVEMENTS, street.pole, 0.35)
             )
-            self.stand(
-                thing, (rng.normal(0, 16), y, 0.12 * (abs(y) > half)), rng.uniform(0, 2 * math.pi)
-            )
-        self.trees(0 if town else 5, rng.integers(0, 50), rng.integers(40, 300))
-        self.undergrowth(0 if town else 0.6)
+            self.stand(thing, road.footing(), rng.uniform(0, 2 * math.pi))
+        self.trees(0 if road.in_town else 5, rng.integers(0, 50), rng.integers(40, 300))
+        self.undergrowth(0 if road.in_town else 0.6)
 
     def yard(self) -> None:
         rng, props = self.rng, self.props
         paved = rng.random() < 0.6
         if paved:
             cover = (
-                _paving(rng)
+                paving(rng)
                 if rng.random() < 0.6
-                else finish(rng, _ASPHALT, "speckle stones", 2, stains=0.1)
+                else finish(rng, ASPHALT, "speckle stones", 2, stains=0.1)
             )
             self.layout.add(box((*rng.normal(0, 3, 2), 0), (*rng.uniform(10, 50, 2), 0.02), cover))
         for spot in self.ground.spots(rng, rng.integers(3, 14), 45, 12):
@@ -269,10 +195,12 @@ class _Landscaper:
         self.scatter(lambda: props.get(street.CARS, street.car, 0.9), rng.integers(0, 4), 18, 3)
         self.scatter(lambda: street.pole(rng), rng.integers(3, 10), 12)
         builders = street.barrel, clutter.carton, furniture.table, furniture.chair, clutter.bin_
-        for names in (_IN_YARDS, _ON_PAVEMENTS):
-            self.scatter(
-                lambda n=names: props.get(n, builders[rng.integers(5)]), rng.integers(3, 9), 12
-            )
+
+        def thing(names: str) -> Mesh:
+            return props.get(names, builders[rng.integers(len(builders))])
+
+        self.scatter(lambda: thing(_IN_YARDS), rng.integers(3, 9), 12)
+        self.scatter(lambda: thing(_ON_PAVEMENTS), rng.integers(3, 9), 12)
         self.trees(rng.integers(2, 9), rng.integers(4, 24), 80)
         self.undergrowth(0.3 if paved else 1)
 
@@ -331,7 +259,7 @@ def lay_out(rng: Generator, kind: str, models: bool) -> tuple[Layout, Cameras]:
     layout.subjects = [b for b in layout.subjects if abs(b.mean(0)[:2]).max() < 30]
 
     def level(x: float, y: float) -> float:
-        return ground.height(x, y) + 0.12 * (kind == "street")
+        return ground.height(x, y) + KERB * (kind == "street")
 
     layout.level = level
 

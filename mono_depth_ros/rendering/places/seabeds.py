@@ -21,7 +21,7 @@ from mono_depth_ros.rendering.meshes import (
     strew,
 )
 from mono_depth_ros.rendering.noise import log_uniform, ramp
-from mono_depth_ros.rendering.places.ground import Ground
+from mono_depth_ros.rendering.places.ground import Count, Ground
 from mono_depth_ros.rendering.places.layout import Cameras, Layout, Viewpoint, any_lens
 from mono_depth_ros.rendering.things import clutter, people, plants, street
 from mono_depth_ros.rendering.things.props import Props
@@ -67,10 +67,12 @@ def _fouled(rng: Generator, palette: Palette, names: str = "crust stones") -> Ma
 
 def _sagging(start: np.ndarray, end: np.ndarray, sag: float) -> np.ndarray:
     along = np.linspace(0, 1, 13)[:, None]
-    return start + (end - start) * along - [0, 0, 4 * sag] * along * (1 - along)
+    return start + (end - start) * along - np.array([0, 0, 4 * sag]) * along * (1 - along)
 
 
 class _Seabed:
+    """Has a method for each of KINDS."""
+
     def __init__(self, rng: Generator, kind: str, models: bool, lane: bool) -> None:
         self.rng, self.layout, self.props = (
             rng,
@@ -171,7 +173,7 @@ class _Seabed:
             self.layout.add(placed)
             self.layout.subjects.append(bounds)
 
-    def ropes(self, count: int) -> None:
+    def ropes(self, count: Count) -> None:
         rng = self.rng
         for foot in self.ground.spots(rng, count, 7):
             line, radius = (
@@ -189,7 +191,7 @@ class _Seabed:
             self.stand(join(parts), foot)
             self.layout.uprights.append(foot)
 
-    def junk(self, count: int) -> None:
+    def junk(self, count: Count) -> None:
         rng = self.rng
         for spot in self.ground.spots(rng, count, 8):
             draw, paint = rng.random(), _fouled(rng, _PAINT, "speckle marble crust")

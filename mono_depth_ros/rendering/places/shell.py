@@ -219,8 +219,8 @@ class Room(Layout):
             for side in (-1, 1):
                 at = x + side * (half + 0.2 - width / 2), -0.11, hem
                 parts.append(furniture.curtain(rng, width, high + 0.12 - hem, drape).moved(at))
-            ends = [(x + side * (half + 0.3), -0.1, high + 0.12) for side in (-1, 1)]
-            parts.append(rod(*ends, 0.013, bars))
+            left, right = ((x + side * (half + 0.3), -0.1, high + 0.12) for side in (-1, 1))
+            parts.append(rod(left, right, 0.013, bars))
         if glow:
             power = np.array([0.88, 0.97, 1.1]) * min(glow, 2.5) * half
             self._windows.append(Lamp(self.wall_point(wall, x, 0.45, middle), power, 0.4, 1.6))

@@ -9,12 +9,13 @@ from numpy.random import Generator
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.geometry.pose import Pose
 from mono_depth_ros.rendering import assets
-from mono_depth_ros.rendering.noise import log_uniform, seeded
+from mono_depth_ros.rendering.exposure import auto_expose, develop
+from mono_depth_ros.rendering.noise import seeded
 from mono_depth_ros.rendering.places import outdoors, rooms, seabeds
 from mono_depth_ros.rendering.places.layout import Cameras, Layout
-from mono_depth_ros.rendering.view import Shot, camera_pose, focal_length, planes
+from mono_depth_ros.rendering.view import Shot, camera_pose, focal_length
 from mono_depth_ros.rendering.water import Water, random_water, submerge
-from mono_depth_ros.rendering.world import World, develop
+from mono_depth_ros.rendering.world import World
 
 PIXELS_VERSION = 1  # raise it with any change to what a seed looks like
 NEAREST = 0.2  # metres between a drawn camera and anything in its view
@@ -34,12 +35,11 @@ def fingerprint() -> str:
     return f"{PIXELS_VERSION}-{hashlib.sha256(repr(libraries).encode()).hexdigest()[:8]}"
 
 
-def draw_kind(rng: Generator, family: str) -> str:
-    return str(rng.choice(list(KINDS[family]), p=list(KINDS[family].values())))
-
-
 class Scene(World):
-    """A seeded place: `rooms`, `outdoors` or `dives`, or one of their KINDS by name."""
+    """A seeded place: `rooms`, `outdoors` or `dives`, or one of their KINDS by name.
+
+    Without `models` it holds only built things, and so is the same on every machine.
+    """
 
     def __init__(self, kind: str, seed: int, models: bool = True) -> None:
         self.family = next((f for f, names in KINDS.items() if kind == f or kind in names), "")
@@ -47,12 +47,16 @@ class Scene(World):
             names = ", ".join(name for f, names in KINDS.items() for name in (f, *names))
             raise InputError(f"Unknown kind of scene {kind!r}: use one of {names}.")
         rng = seeded(seed, list(KINDS).index(self.family), 0)
-        drawn = draw_kind(rng, self.family)
+        odds = KINDS[self.family]
+        drawn = str(rng.choice(list(odds), p=list(odds.values())))
         self.kind = drawn if kind == self.family else kind
         self._layout: Layout
         self._cameras: Cameras
         self._layout, self._cameras = _LAYOUTS[self.family](rng, self.kind, models)
-        water = random_water(rng, 4) if self.family == "dives" else None
+        water = None
+        if self.family == "dives":
+            # Caustics and text are drawn on the picture, so they would not move with the scene.
+            water = replace(random_water(rng, 4), caustics=0, overlay=())
         super().__init__(self._layout.meshes, self._layout.light, water)
 
     def ground_height(self, x: float, y: float) -> float:
@@ -73,10 +77,10 @@ class Scene(World):
             pose = camera_pose(position, yaw, pitch, rng.normal(0, 2 if rng.random() < 0.8 else 7))
             depth = self.depth(pose, probe, fov)
             # Only the ground may be nearer, under a very low camera.
-            nearest = min(
-                NEAREST, 0.9 * (pose.translation[2] - self.ground_height(*pose.translation[:2]))
-            )
+            height = pose.translation[2] - self.ground_height(*pose.translation[:2])
+            nearest = min(NEAREST, 0.9 * height)
             open_view = np.median(depth) > room * 0.99**attempt and np.isfinite(depth).mean() > 0.2
+            # Most views of a bare wall or floor are passed over.
             if attempt < 20 and _outline_share(depth) < 0.03 and rng.random() < 0.8:
                 continue
             if open_view and depth.min() > max(nearest, 0.08) and not self.encloses(position):
@@ -88,17 +92,6 @@ def _outline_share(depth: np.ndarray) -> float:
     """The share of pixels at which depth steps or bends sharply along the row."""
     nearness = 1 / depth
     return float((abs(np.diff(nearness, 2)) > 0.05 * nearness[:, 1:-1]).mean())
-
-
-def _expose(rng: Generator, light: np.ndarray) -> np.ndarray:
-    """What a cheap camera with automatic exposure makes of linear light."""
-    sample = np.minimum(light[:, ::4, ::4], 1.2).mean((1, 2)) + 1e-4
-    balance = (sample.mean() / sample) ** rng.uniform(0, 0.2) * np.exp(rng.normal(0, 0.03, 3))
-    gain = (log_uniform(rng, 0.19, 0.42) / sample.mean()) ** 0.85
-    x, y = (np.linspace(-1, 1, side, dtype=np.float32) ** 2 for side in light.shape[:0:-1])
-    light = light * planes(balance * gain) * np.exp((x + y[:, None]) * -rng.uniform(0, 0.2))
-    black = rng.uniform(0, 0.07)
-    return develop(light * light * (1 + 2 * black) / (light + black + 1e-6))
 
 
 def _dive_water(rng: Generator, depth: np.ndarray) -> tuple[Water, bool]:
@@ -121,7 +114,7 @@ def render_views(
     kind: str, seed: int, count: int = 6, size: tuple[int, int] = (256, 192)
 ) -> list[Shot]:
     """`count` unrelated views of one scene, each with its own lens, exposure and water."""
-    focal_length(size, 90)
+    focal_length(size, 90)  # refuses a bad size before the scene is built
     scene, shots = Scene(kind, seed), []
     for number in range(count):
         rng = seeded(seed, list(KINDS).index(scene.family), 1 + number)
@@ -132,6 +125,6 @@ def render_views(
             depth = np.full_like(depth, np.inf) if blind else depth
             rgb, depth = submerge(develop(light), depth, rng, water, focal_length(size, fov))
         else:
-            rgb = _expose(rng, light)
+            rgb = auto_expose(rng, light)
         shots.append(scene.shot(rgb, depth, pose, fov))
     return shots
