@@ -24,13 +24,14 @@ from mono_depth_ros.rendering import Scene
 from mono_depth_ros.reporting import text_table
 
 PLACES = {"rooms": ("office", "hall", "warehouse"), "woods": ("woods",), "harbour": ("harbour",)}
-SIZE, FOV, STEP = (192, 144), 80, 0.2  # Pixels, degrees, and seconds between two frames.
+SIZE, FOV, STEP = (160, 120), 80, 0.2  # Pixels, degrees, and seconds between two frames.
 RADIUS, ALTITUDE = 0.25, 1.2  # Metres.
 SPEED, ACCELERATION, TURN_RATE = 1.0, 2.0, math.radians(60)
 CLIMB, CLIMB_SECONDS = 0.5, 1.6  # Each run begins with the last part of a take-off.
-DISTANCES, ARRIVED, SECONDS = (4.0, 8.0), 0.7, 30.0
+DISTANCES, ARRIVED, SECONDS = (4.0, 7.0), 0.7, 20.0
+DETOUR = 1.3  # The way round keeps within this many times the straight distance.
 MARGIN = CP_DIST + 0.15  # What the pilot tries to keep from everything.
-LOOK_AHEAD = 2.5
+LOOK_AHEAD = 1.5
 CELL, CELLS = 0.2, 70  # Of the map that courses are laid out on.
 OUTCOMES = {"goal": (40, 150, 40), "stuck": (230, 150, 0), "collision": (220, 30, 30)}
 
@@ -45,40 +46,50 @@ class Course:
             pass
 
     def point(self, xy, lower=0.0):
-        return np.array([*xy, self.scene.ground_height(*xy) + ALTITUDE - lower])
+        return np.array([*xy, self.height - lower])
 
     def _lay_out(self, scene, rng):
-        self.scene = scene
         indoors = scene.family == "rooms"
         centre = np.zeros(2) if indoors else scene.draw_camera(rng)[0].translation[:2]
+        self.scene, self.height = scene, scene.ground_height(*centre) + ALTITUDE
         self.corner = centre - CELL * CELLS / 2
-        self.solid = self._map()
+        cells = self.corner + CELL * np.mgrid[:CELLS, :CELLS].T
+        self.solid = self._map(cells)
         room = CELL * cv2.distanceTransform(np.uint8(~self.solid), cv2.DIST_L2, 5)
-        regions = cv2.connectedComponents(np.uint8(room > MARGIN + CELL / 2), connectivity=4)[1]
+        passable = room > MARGIN + CELL / 2
         # Only open ground that reaches the middle of the map: a room also has an outside.
+        regions = cv2.connectedComponents(np.uint8(passable), connectivity=4)[1]
         middle = regions[CELLS // 2 - 5 : CELLS // 2 + 5, CELLS // 2 - 5 : CELLS // 2 + 5]
         open_cells = np.argwhere((room > MARGIN + CELL) & np.isin(regions, middle[middle > 0]))
-        for _ in range(300 if len(open_cells) else 0):
-            ends = first, last = open_cells[rng.integers(len(open_cells), size=2)]
-            line = tuple(np.rint(np.linspace(first, last, 50)).astype(int).T)
-            self.start, self.goal = self.corner + CELL * ends[:, ::-1]
-            apart = DISTANCES[0] < math.dist(self.start, self.goal) < DISTANCES[1]
-            joined = regions[tuple(first)] == regions[tuple(last)]
-            if apart and joined and room[line].min() < RADIUS:
-                points = self.point(self.start), self.point(self.start, CLIMB)
-                if all(scene.clearance(p) > 2 * RADIUS and not scene.encloses(p) for p in points):
-                    return True
+        for _ in range(200 if len(open_cells) else 0):
+            first, last = map(tuple, open_cells[rng.integers(len(open_cells), size=2)])
+            self.start, self.goal = cells[first], cells[last]
+            distance = math.dist(self.start, self.goal)
+            if not DISTANCES[0] < distance < DISTANCES[1]:
+                continue
+            if room[tuple(np.rint(np.linspace(first, last, 50)).astype(int).T)].min() > RADIUS:
+                continue
+            via = sum(np.linalg.norm(cells - end, axis=2) for end in (self.start, self.goal))
+            ways = cv2.connectedComponents(np.uint8(passable & (via < DETOUR * distance)))[1]
+            if ways[first] == ways[last] and self._has_room_to_take_off():
+                return True
         return False
 
-    def _map(self):
+    def _has_room_to_take_off(self):
+        scene, points = self.scene, (self.point(self.start), self.point(self.start, CLIMB))
+        low = scene.ranges(points[0], (0, 0, -1)) < 2 * ALTITUDE
+        return low and all(
+            scene.clearance(p) > 2 * RADIUS and not scene.encloses(p) for p in points
+        )
+
+    def _map(self, cells):
         """A cell is solid if a short ray from its centre hits, or if it has no floor."""
-        cells = self.corner + CELL * np.mgrid[:CELLS, :CELLS].T
-        centres = np.array([[self.point(xy) for xy in row] for row in cells])
-        ways = np.array([[np.cos(a), np.sin(a), 0] for a in np.arange(8) * math.tau / 8])
+        centres = np.dstack([cells, np.full(cells.shape[:2], self.height)])
+        ways = np.array([[np.cos(a), np.sin(a), 0] for a in np.arange(6) * math.tau / 6])
         solid = np.isinf(self.scene.ranges(centres, (0, 0, -1)))
         for height in (-RADIUS, 0, RADIUS):
             ranges = self.scene.ranges(centres[:, :, None] + (0, 0, height), ways)
-            solid |= ranges.min(axis=2) < 0.6 * CELL
+            solid |= ranges.min(axis=2) < 0.7 * CELL
         return solid
 
 
@@ -109,7 +120,8 @@ def choose_turn(bins, goal_angle, goal_distance, last_turn):
     def from_(angle):
         return np.abs((turns - angle + math.pi) % math.tau - math.pi)
 
-    cost = from_(goal_angle) + 0.7 * from_(last_turn) + 4 * (1 - free) + 4 * (free < 0.1)
+    cost = from_(goal_angle) + 0.5 * from_(last_turn) + 2.5 * (1 - free) + 2 * (free < 0.1)
+    cost[from_(goal_angle) > math.radians(110)] = math.inf  # Going back is no way round.
     return float(turns[cost.argmin()])
 
 
@@ -150,7 +162,8 @@ def fly(course, pipeline, tally, rng, true_depth):
             noisy = np.clip(rng.normal(shot.rgb, 1.5), 0, 255).astype(np.uint8)
             frame = pipeline.process(noisy, camera, stamp)
             scan, placement = frame.scan, frame.placement
-        tally.add_scan(scan, placement, camera, truth)
+        if number % 3 == 0:
+            tally.add_scan(scan, placement, camera, truth)
 
         # The vehicle flies one more step on its last command before this frame takes effect.
         xy += speed * STEP * np.array([math.cos(yaw), math.sin(yaw)])

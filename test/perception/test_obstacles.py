@@ -254,6 +254,21 @@ def test_an_obstacle_goes_when_it_is_seen_to_be_gone():
     assert drive.see().nearest == math.inf
 
 
+def test_a_wire_is_remembered_and_a_speck_is_not():
+    for size, remembered in (((0.04, 0.04), False), ((2, 0.02), True)):
+        drive, (width, height) = Drive(), size
+        thing = box((1, -width, 1), (1.01, 0, 1 + height))
+        assert drive.see(thing).nearest == pytest.approx(1, abs=0.01)
+        assert math.isfinite(drive.see(blind=BLIND).nearest) == remembered
+
+
+def test_a_guess_is_remembered_until_the_scale_is_measured():
+    drive = Drive()
+    drive.see(post(0, 1), doubt="a guess")
+    assert drive.see(yaw=90, doubt="a guess").nearest == pytest.approx(1, abs=0.02)
+    assert math.isnan(drive.see(yaw=90).ranges[AHEAD - 90])
+
+
 def test_a_jump_of_the_odometry_does_not_carry_an_obstacle_away():
     drive = Drive()
     drive.see(wall(1))

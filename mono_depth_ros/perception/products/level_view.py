@@ -21,6 +21,8 @@ _ASSUMED_ERROR, _MAX_ERROR = 0.2, 1.5
 _ABOVE_GROUND = 0.6  # An obstacle is less than this share of the ground's drop below the camera.
 _PIXEL_RADIUS = math.sqrt(0.5)
 _MAX_HALF_WIDTH = math.radians(5)  # A pixel straight above or below has every bearing.
+# A speck has at most this many cells as near as itself, within this ratio, in the 7x7 around it.
+_SPECK_REACH, _SPECK_CELLS, _SAME_SURFACE = 3, 6, 1.15
 _HORIZON = np.column_stack([DIRECTIONS, np.zeros(BEAMS)])
 _HOLE_REACH = 1.0  # Metres. An unknown pixel matters if its ray is still in the band this far out.
 
@@ -88,7 +90,8 @@ class LevelView:
         wary = wary[hits]
         points, radii = (rays.take(hits, axis=1) * wary).T, wary * half_pixel[hits]
         self.ranges, nearest = sweep(points, radii)
-        self.points, self.radii = points[nearest], radii[nearest]  # The surfaces behind `ranges`.
+        nearest = nearest[_is_surface(depth.reshape(camera.height, -1), hits[nearest])]
+        self.points, self.radii = points[nearest], radii[nearest]  # What is worth remembering.
 
         on_horizon = _HORIZON.copy()  # Lifted into the row of pixels that always counts.
         on_horizon[:, 2] = _PIXEL_RADIUS * pixel * (on_horizon @ axes[:, 2])
@@ -137,6 +140,15 @@ def _pooled(metres: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray]:
         holes = cv2.dilate(holes.view(np.uint8), block, anchor=(0, 0))
         holes = cv2.resize(holes, size, interpolation=cv2.INTER_NEAREST).view(bool)
     return depth.ravel(), holes.ravel()
+
+
+def _is_surface(depth: np.ndarray, cells: np.ndarray) -> np.ndarray:
+    """A wire is a surface. A speck is not: it is mostly noise, which memory would pile up."""
+    padded = cv2.copyMakeBorder(depth, *[_SPECK_REACH] * 4, cv2.BORDER_CONSTANT, value=math.inf)
+    side = np.arange(2 * _SPECK_REACH + 1)
+    corners = cells + cells // depth.shape[1] * 2 * _SPECK_REACH
+    around = padded.take(corners[:, None] + (side[:, None] * padded.shape[1] + side).ravel())
+    return (around < _SAME_SURFACE * depth.take(cells)[:, None]).sum(axis=1) > _SPECK_CELLS
 
 
 def _ground_drop(image: DepthImage, up: np.ndarray) -> float | None:

@@ -11,7 +11,7 @@ from mono_depth_ros.perception.products.scan import BEAMS, HALF_BEAM, TOO_NEAR, 
 
 MAX_MARKS = 2048
 _RANGE_STEP = 0.05  # On one beam, marks this near in log range are one mark: the newest.
-_BAND_MARGIN = 0.1  # Metres, for the odometry's error in height and tilt.
+_BAND_MARGIN = 0.05  # Metres, for the odometry's error in height and tilt.
 _FADED_REACH = 1.5  # Metres. Further off, the image shows the whole band, so needs no reminder.
 # Without odometry the vehicle is taken to approach everything at this speed, until it is this
 # near. An old range would otherwise promise room that has been used up.
@@ -60,6 +60,8 @@ class ObstacleMemory:
         ratio, evidence = view.depth_ratio(marks[:, _XYZ]), marks[:, _EVIDENCE].astype(np.intp)
         if view.doubt:
             ratio[evidence != Evidence.GUESSED] = 0
+        else:  # Guesses were placed far nearer than they looked, and would wall the vehicle in.
+            marks[evidence == Evidence.GUESSED, _AGE] = math.inf
         marks[ratio > 1, _SEEN_THROUGH] += self._step
         gone = marks[:, _SEEN_THROUGH] > _PATIENCE[evidence]
         if not self._tracked:  # Old images cannot be lined up with this one, so it replaces them.
