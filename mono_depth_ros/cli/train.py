@@ -7,14 +7,18 @@ import argparse
 import dataclasses
 import math
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from mono_depth_ros.errors import InputError
+from mono_depth_ros.evaluation.parameters import read_parameters
 from mono_depth_ros.memory import keep_large_blocks
+from mono_depth_ros.nodes.depth.settings import NodeSettings
 from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.training import finetune
 from mono_depth_ros.training.data.corpus import Corpus
+from mono_depth_ros.training.data.recordings import read_and_split
 from mono_depth_ros.training.hardware import joined, rank
 from mono_depth_ros.training.networks.encoders import NoWeights
 from mono_depth_ros.training.paper import study
@@ -36,23 +40,25 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--steps", type=int, help="train for this many steps instead")
     parser.add_argument("--seed", type=int)
     parser.add_argument("--until", type=int, default=math.inf, help="pause at this step")
-    recipe = parser.add_argument_group("from a recipe")
-    recipe.add_argument("--data", type=Path, help="the folder that holds nyu/, outdoor/, photos/")
-    recipe.add_argument(
+    parser.add_argument(
         "--cache",
         type=Path,
         default=Path("runs/cache"),
-        help="for rendered frames, features and labels; about 20 GB (default: %(default)s)",
+        help="for rendered frames and the photos' labels (default: %(default)s)",
     )
+    recipe = parser.add_argument_group("from a recipe")
+    recipe.add_argument("--data", type=Path, help="the folder that holds nyu/, outdoor/, photos/")
     tuning = parser.add_argument_group("fine-tuning")
     tuning.add_argument(
-        "--from", dest="start", metavar="MODEL", help="terrestrial, underwater or a run's folder"
+        "--from", dest="start", metavar="MODEL", help="a shipped model, or a run's folder"
     )
     tuning.add_argument("--split", default="", help="of a data set (default: train, if it has one)")
     tuning.add_argument("--scene", action="append", default=[], help="of a data set; repeat it")
     tuning.add_argument("--image-topic", default="")
-    tuning.add_argument("--truth-topic", default="")
-    tuning.add_argument("--fov", type=float, default=Settings.horizontal_fov_deg, metavar="DEG")
+    tuning.add_argument("--truth-topic", default="", help="none learns from odometry alone")
+    tuning.add_argument("--odom-topic", default="")
+    tuning.add_argument("--params", metavar="YAML", help="the node's parameter file, or its name")
+    tuning.add_argument("--fov", type=float, metavar="DEG")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -71,17 +77,33 @@ def _adjusted(recipe: Recipe, args: argparse.Namespace) -> Recipe:
 
 def _fine_tune(args: argparse.Namespace, device: torch.device) -> None:
     recipe = _adjusted(finetune.tuning_recipe(args.start), args)
-    choices = {
+    folder = args.out or Path("runs", next(iter(recipe.exports)))
+    training = Run(recipe, folder, device)
+    with finetune.start_model(args.start) as start:
+        choices = _choices(args, start)
+        own, held_out = read_and_split([Path(name) for name in args.inputs], choices)
+        rehearsal = finetune.rehearsal(recipe, start, args.cache)
+        sources = {finetune.OWN: own, finetune.REHEARSAL: rehearsal}
+        if training.train(sources, {finetune.OWN: held_out}, args.until):
+            finetune.export_and_compare(recipe, start, folder, held_out, args.cache)
+
+
+def _choices(args: argparse.Namespace, model: Path) -> dict[str, Any]:
+    """How to read the recordings. The node's parameters place the camera, as they do live."""
+    parameters = read_parameters(args.params, declared=NodeSettings.specs())
+    values = parameters.values | {"model": str(model), "device": "cpu"}
+    if args.fov is not None:
+        values["horizontal_fov_deg"] = args.fov
+    return {
         "split": args.split,
         "scenes": args.scene,
         "image_topic": args.image_topic,
         "truth_topic": args.truth_topic,
-        "settings": Settings(horizontal_fov_deg=args.fov),
+        "odom_topic": args.odom_topic,
+        "settings": Settings(**values),
+        "fov_given": "horizontal_fov_deg" in values,
+        "frame_id": parameters.frame_id,
     }
-    own, held_out = finetune.read_and_split([Path(name) for name in args.inputs], choices)
-    folder = args.out or Path("runs", next(iter(recipe.exports)))
-    if Run(recipe, folder, device).train({"own": own}, {"own": held_out}, args.until):
-        finetune.export_and_compare(recipe.start, folder, held_out)
 
 
 def _train(args: argparse.Namespace, device: torch.device) -> None:
@@ -93,8 +115,6 @@ def _train(args: argparse.Namespace, device: torch.device) -> None:
         runs = {folder / key: recipe for key, recipe in study.comparison_recipes().items()}
     else:
         runs = {folder: load_recipe(name)}
-    if args.data is None or not args.data.is_dir():
-        raise InputError("Give the training data's folder with --data; see docs/training.md")
     corpus = Corpus(args.data, args.cache, device)
     for place, recipe in runs.items():
         try:
@@ -104,6 +124,6 @@ def _train(args: argparse.Namespace, device: torch.device) -> None:
                 raise
             print(f"Left out {place.name}. {error}")
             continue
-        training.train(*corpus.load(list(recipe.batch)), args.until)
+        training.train(*corpus.load(training.recipe), args.until)
     if rank() == 0:
         print(f"Curves and samples are in {folder}. Once finished: mono_depth export {folder}")

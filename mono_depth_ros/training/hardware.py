@@ -57,6 +57,13 @@ def first_process_first() -> Iterator[None]:
         distributed.barrier()
 
 
+def loader_workers(device: torch.device) -> int:
+    """Return how many processes make batches. On a CPU the network needs every core itself."""
+    if device.type == "cpu":
+        return 0
+    return max((os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1)) - 1, 1)
+
+
 @cache
 def fast_type(device: torch.device) -> torch.dtype:
     """Return bfloat16 where the hardware has it; emulated, it is slower than float32."""

@@ -1,12 +1,69 @@
 """The training loss, for teachers and students alike."""
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-# The void map is trained as a quarter of a logit, so that it shares an int8 range with log depth.
+# A network's maps. With three, open water shares VOID with the sky.
+LOG_DEPTH, LOG_ERROR, VOID, OPEN_WATER = range(4)
+
+SQUARED_WEIGHT = ABSOLUTE_WEIGHT = 0.5
+EDGE_WEIGHTS = {1: 0.5, 2: 0.3, 4: 0.25, 8: 0.15}  # by the distance between two pixels
+ERROR_WEIGHT = 0.12
+VOID_WEIGHT = 0.5
+VOID_DEPTH_WEIGHT = 0.05
+HINT_WEIGHT = 0.25
+
+# A void map is trained as a quarter of a logit, so that it shares an int8 range with log depth.
 VOID_GAIN = 4.0
+LABEL_SMOOTHING = 0.001
 FARTHEST = 120.0  # metres; well past any model's range
+MAX_RELATIVE_ERROR, MIN_LOG_ERROR = 2.0, -5.0
+
+
+@dataclass
+class Targets:
+    """`depth` is (N, H, W), with NaN for unknown and +Inf for no surface. The rest are (N,)."""
+
+    depth: Tensor
+    scale_weight: Tensor
+    edge_weight: Tensor
+    underwater: Tensor
+
+
+def depth_loss(maps: Tensor, targets: Targets) -> Tensor:
+    """Score (N, 1, 3 or 4, H, W) maps."""
+    known = targets.depth.isfinite()
+    truth = torch.where(known, targets.depth, 1.0).clamp(max=FARTHEST).log()
+    error = maps[:, LOG_DEPTH] - truth
+    # Forgive part of each image's common error, which is its scale.
+    forgiven = error - ((1 - targets.scale_weight.sqrt()) * _mean(error, known))[:, None, None]
+    loss = SQUARED_WEIGHT * (_mean(forgiven.square(), known) + 1e-6).sqrt()
+    loss = loss + ABSOLUTE_WEIGHT * _mean(forgiven.abs(), known)
+    for step, weight in EDGE_WEIGHTS.items():
+        loss = loss + weight * targets.edge_weight * _edge_loss(error, known, step)
+    if maps.shape[1] > VOID:
+        loss = loss + ERROR_WEIGHT * error_loss(maps[:, LOG_ERROR], error.detach(), known)
+        loss = loss + VOID_WEIGHT * _void_loss(maps[:, VOID:], targets)
+        # Left free, depth in the void drifts near, and shows wherever the void is missed.
+        too_near = (truth.amax((1, 2), keepdim=True) - maps[:, LOG_DEPTH]).relu()
+        loss = loss + VOID_DEPTH_WEIGHT * _mean(too_near, targets.depth.isposinf())
+    return loss.mean()
+
+
+def error_loss(log_expected: Tensor, log_error: Tensor, known: Tensor) -> Tensor:
+    """A Laplace law's likelihood, which is best where the expected relative error is the mean."""
+    relative = log_error.expm1().abs().clamp(max=MAX_RELATIVE_ERROR)
+    log_expected = log_expected.clamp(min=MIN_LOG_ERROR)
+    return _mean(relative * (-log_expected).exp() + log_expected + 2, known)
+
+
+def hint_loss(guess: Tensor, hints: Tensor) -> Tensor:
+    """Compare a student's features with the teacher's, where those are not zero."""
+    hinted = hints.any(1)
+    return ((1 - F.cosine_similarity(guess, hints)) * hinted).sum() / hinted.sum().clamp(min=1)
 
 
 def _mean(values: Tensor, mask: Tensor) -> Tensor:
@@ -19,32 +76,11 @@ def _edge_loss(error: Tensor, known: Tensor, step: int) -> Tensor:
     return down + _mean(across, known[..., step:] & known[..., :-step])
 
 
-def depth_loss(maps: Tensor, depth: Tensor, scale_weight: Tensor) -> Tensor:
-    """Score (N, 1 or 3, H, W) maps against depth, in which NaN is unknown and +Inf no surface."""
-    known = depth.isfinite()
-    truth = torch.where(known, depth, 1.0).clamp(max=FARTHEST).log()
-    error = maps[:, 0] - truth
-    # Forgive part of each picture's common error, which is its scale.
-    forgiven = error - ((1 - scale_weight.sqrt()) * _mean(error, known))[:, None, None]
-    loss = 0.5 * (_mean(forgiven.square(), known) + 1e-6).sqrt()
-    loss = loss + 0.5 * _mean(forgiven.abs(), known)
-    loss = loss + 0.4 * _edge_loss(error, known, 1) + 0.15 * _edge_loss(error, known, 4)
-    if maps.shape[1] == 3:
-        # The likelihood of a Laplace law is highest where exp(map 1) is the mean relative error.
-        relative = error.detach().expm1().abs().clamp(max=2)
-        spread = maps[:, 1].clamp(min=-5)
-        loss = loss + 0.12 * _mean(relative * (-spread).exp() + spread + 2, known)
-        void = F.binary_cross_entropy_with_logits(
-            VOID_GAIN * maps[:, 2], depth.isposinf() * 0.998 + 0.001, reduction="none"
-        )
-        loss = loss + 0.5 * _mean(void, ~depth.isnan())
-        # Left free, depth in the void drifts near, and shows wherever the void is missed.
-        too_near = (truth.amax((1, 2), keepdim=True) - maps[:, 0]).relu()
-        loss = loss + 0.05 * _mean(too_near, depth.isposinf())
-    return loss.mean()
-
-
-def hint_loss(guess: Tensor, hints: Tensor) -> Tensor:
-    """Compare a student's features with the teacher's, where those are not zero."""
-    hinted = hints.any(1)
-    return ((1 - F.cosine_similarity(guess, hints)) * hinted).sum() / hinted.sum().clamp(min=1)
+def _void_loss(scores: Tensor, targets: Targets) -> Tensor:
+    void = targets.depth.isposinf()[:, None]
+    if scores.shape[1] > 1:
+        underwater = targets.underwater[:, None, None, None]
+        void = torch.cat([void & ~underwater, void & underwater], 1)
+    labels = void * (1 - 2 * LABEL_SMOOTHING) + LABEL_SMOOTHING
+    wrong = F.binary_cross_entropy_with_logits(VOID_GAIN * scores, labels, reduction="none")
+    return _mean(wrong.sum(1), ~targets.depth.isnan())

@@ -55,7 +55,8 @@ class Optimiser:
             elif weight.ndim > 1 and min(weight.shape[:2]) >= 16:
                 # 0.2 matches AdamW's steps. Pretrained weights differ tenfold in size between
                 # encoders, so they move in proportion to it, and gently.
-                size = 2.5 * weight.std().item() if name.startswith("encoder.") else 0.2
+                pretrained = name.startswith("encoder.") and "adapter" not in name
+                size = 2.5 * weight.std().item() if pretrained else 0.2
                 matrices.append({"params": [weight], "size": size})
             else:
                 rest.append(weight)

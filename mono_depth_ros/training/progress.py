@@ -1,6 +1,6 @@
 """What a run leaves to look at: its loss curves and sample predictions."""
 
-from pathlib import Path
+import io
 
 import cv2
 import numpy as np
@@ -14,7 +14,7 @@ from mono_depth_ros.training.validation import Answer
 TILE = (160, 120)
 
 
-def draw_curves(history: list[dict], path: Path) -> None:
+def curves_png(history: list[dict]) -> bytes:
     """Plot training loss, and each source's validation REL and d1, against the step."""
     figure = Figure((12, 3.5), layout="constrained")
     loss, rel, d1 = figure.subplots(1, 3)
@@ -27,11 +27,12 @@ def draw_curves(history: list[dict], path: Path) -> None:
             axes.plot(steps, values, ".-", label=source)
             axes.legend()
         axes.set(title=f"validation {metric}", xlabel="step")
-    figure.savefig(path)
+    figure.savefig(png := io.BytesIO(), format="png")
+    return png.getvalue()
 
 
 def sample_strip(found: list[Answer], samples: list[Sample]) -> np.ndarray:
-    """Return rows of pictures, truth and predictions, for up to eight samples."""
+    """Return rows of images, truth and predictions, for up to eight samples."""
     columns = []
     for index in np.linspace(0, len(samples) - 1, 8).astype(int):
         depths = (samples[index].depth, found[index][0].astype(np.float32))
@@ -40,6 +41,6 @@ def sample_strip(found: list[Answer], samples: list[Sample]) -> np.ndarray:
     return np.hstack(columns)
 
 
-def draw_samples(strips: list[np.ndarray], path: Path) -> None:
-    """Save the strips of all sources as one picture."""
-    cv2.imwrite(str(path), cv2.cvtColor(np.vstack(strips), cv2.COLOR_RGB2BGR))
+def samples_png(strips: list[np.ndarray]) -> bytes:
+    """Put the strips of all sources in one image."""
+    return cv2.imencode(".png", cv2.cvtColor(np.vstack(strips), cv2.COLOR_RGB2BGR))[1].tobytes()

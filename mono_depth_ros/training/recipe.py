@@ -10,11 +10,12 @@ import yaml
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.facts import ModelFacts
 from mono_depth_ros.training.data.samples import FOCAL_EXPONENT, REFERENCE_FOCAL
+from mono_depth_ros.training.losses import LOG_ERROR, OPEN_WATER, VOID
 from mono_depth_ros.training.networks.network import MEAN, STD, Architecture
 
 FORMAT = 1
 RECIPES = Path(__file__).with_name("recipes")
-PRECISIONS = ("float32", "int8", "int8_float_head")
+PRECISIONS = ("float32", "int8", "int8_float_head", "int8_weights")
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,9 @@ class Recipe:
     restored_share: float = 0.0
     spliced_share: float = 0.0
     widened_share: float = 0.0
+    pasted_share: float = 0.0
+    scenes: dict[str, int] = field(default_factory=dict)
+    teacher: str = "large"
     exports: dict[str, str] = field(default_factory=lambda: {"model": "float32"})
     facts: dict[str, Any] = field(default_factory=dict)
     format: int = FORMAT
@@ -39,7 +43,9 @@ class Recipe:
         counts = [self.steps, *self.batch.values()]
         if not all(type(count) is int and count > 0 for count in counts) or sum(counts[1:]) < 2:
             raise InputError("`steps` and `batch` take whole numbers above 0; a batch needs 2")
-        shares = (self.restored_share, self.spliced_share, self.widened_share)
+        if not all(type(count) is int and count > 0 for count in self.scenes.values()):
+            raise InputError("`scenes` maps each rendered source to a whole number above 0")
+        shares = (self.restored_share, self.spliced_share, self.widened_share, self.pasted_share)
         if not (0 < self.learning_rate < 1 and self.seed >= 0 and all(0 <= s <= 1 for s in shares)):
             raise InputError("keep `learning_rate` and the shares in 0..1, and `seed` from 0")
         if self.keep_statistics not in (False, True) or (self.keep_statistics and not self.start):
@@ -52,15 +58,16 @@ class Recipe:
 
     def model_facts(self) -> ModelFacts:
         """Return what the exported files say about themselves."""
-        rows, columns = self.network.input
+        (rows, columns), maps = self.network.input, self.network.maps
         return ModelFacts(
             output="log_depth",
             mean=(MEAN,) * 3,
             std=(STD,) * 3,
             focal=round(REFERENCE_FOCAL * (rows * columns) ** 0.5, 3),
             focal_exponent=FOCAL_EXPONENT,
-            uncertainty_channel=1 if self.network.maps == 3 else None,
-            void_channel=2 if self.network.maps == 3 else None,
+            uncertainty_channel=LOG_ERROR if maps > LOG_ERROR else None,
+            void_channel=VOID if maps > VOID else None,
+            unknown_channel=OPEN_WATER if maps > OPEN_WATER else None,
             **self.facts,
         )
 

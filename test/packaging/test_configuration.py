@@ -54,7 +54,9 @@ def test_rviz_shows_topics_that_exist():
     shown = [item for item in layout["Visualization Manager"]["Displays"] if "Topic" in item]
     assert len(shown) == 5
     for item in shown:
-        assert item["Class"].endswith((TOPICS | OBSTACLE_TOPICS)[item["Topic"]["Value"]][0].__name__)
+        assert item["Class"].endswith(
+            (TOPICS | OBSTACLE_TOPICS)[item["Topic"]["Value"]][0].__name__
+        )
 
 
 def test_the_launch_files_import_only_what_rosdep_installs():

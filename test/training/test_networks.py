@@ -1,12 +1,16 @@
+import numpy as np
 import pytest
 import torch
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.facts import read_facts
 from mono_depth_ros.perception.inference.catalog import MODELS, shipped_models
+from mono_depth_ros.training.data.samples import Sample
 from mono_depth_ros.training.networks.network import Architecture, DepthNetwork
 from mono_depth_ros.training.paper import study
-from mono_depth_ros.training.recipe import load_recipe, parse_recipe
+from mono_depth_ros.training.recipe import Recipe, load_recipe, parse_recipe
+from mono_depth_ros.training.uncertainty import refit_uncertainty
+from mono_depth_ros.training.validation import network_maps
 
 
 @pytest.mark.parametrize("row", study.table6(), ids=lambda row: str(row.number))
@@ -71,3 +75,44 @@ def test_a_learning_rate_in_exponent_form_is_a_number():
 def test_an_encoder_that_cannot_be_had_says_so(encoder, says):
     with pytest.raises(InputError, match=says):
         DepthNetwork(Architecture(encoder))
+
+
+def test_merged_adapters_compute_the_same_and_the_backbone_never_learns():
+    network = DepthNetwork(Architecture("dinov2", "pyramid", (32, 64), (16, 32), pretrained=False))
+    images = torch.randn(2, 3, 32, 64)
+    learning = {name: w for name, w in network.encoder.named_parameters() if w.requires_grad}
+    assert learning and all("adapter" in name for name in learning)
+    with torch.no_grad():
+        for name, weight in network.encoder.named_parameters():
+            if name.endswith("gamma"):  # a new block adds next to nothing
+                weight.fill_(1)
+        plain = network(images)[0]
+        for weight in learning.values():
+            weight.normal_(0, 0.1)
+        adapted = network(images)[0]
+        network.encoder.merge()
+        assert not any("adapter" in name for name in network.state_dict())
+        torch.testing.assert_close(network(images)[0], adapted, atol=1e-4, rtol=0)
+    assert (adapted - plain).abs().max() > 1e-2
+
+
+def test_the_pyramid_decoder_learns_in_bfloat16():
+    network = DepthNetwork(Architecture("dinov2", "pyramid", (32, 32), (16, 16), pretrained=False))
+    with torch.autocast("cpu", torch.bfloat16):
+        maps = network(torch.randn(1, 3, 32, 32))[0]
+    maps.sum().backward()
+    assert maps.shape == (1, 4, 16, 16) and network.decoder.choice.weight.grad.isfinite().all()
+
+
+def test_refitting_the_uncertainty_finds_the_real_error_and_leaves_depth_alone():
+    recipe = Recipe(Architecture("v4", "light", (32, 64), (16, 32), pretrained=False), {"own": 8})
+    torch.manual_seed(0)
+    network = DepthNetwork(recipe.network)
+    rgb = np.random.default_rng(0).integers(0, 256, (1, 32, 64, 3), np.uint8)
+    sample = Sample(rgb[0], np.full((16, 32), 1.5, np.float32), 42)
+    before = network_maps(network, rgb)[0]
+    refit_uncertainty(network, recipe, {"own": [sample] * 4})
+    after = network_maps(network, rgb)[0]
+    np.testing.assert_array_equal(after[[0, 2]], before[[0, 2]])
+    real = np.exp(before[0]).mean() * sample.gain / 1.5 - 1
+    assert real > 0.5 and np.exp(before[1]).mean() < 0.2 < np.exp(after[1]).mean() < 2 * real

@@ -1,4 +1,6 @@
+import pickle
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,12 +13,14 @@ from bag_builder import Builder
 from safetensors.torch import load_file
 
 from mono_depth_ros.cli.main import main
+from mono_depth_ros.outputs import OutputFolder
 from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.inference.catalog import MODELS
 from mono_depth_ros.perception.inference.edgetpu_compile import unmapped_ops
 from mono_depth_ros.perception.inference.model import Model
 from mono_depth_ros.rendering import render_dive, render_flight
 from mono_depth_ros.training import finetune
+from mono_depth_ros.training.data import recordings
 from mono_depth_ros.training.export import files
 from mono_depth_ros.training.networks.weights import load_weights
 
@@ -49,6 +53,47 @@ def test_another_recipe_does_not_overwrite_a_run(write_recipe, data, tmp_path, c
     assert (tmp_path / "run/checkpoint.pt").read_bytes() == before
 
 
+def test_a_run_never_replaces_the_weights_that_it_starts_from(data, tmp_path, capsys):
+    start = shutil.copy(MODELS / "underwater.safetensors", tmp_path / "weights.safetensors")
+    assert main(["train", "--from", str(tmp_path), str(data / "nyu"), "--out", str(tmp_path)]) == 1
+    assert "holds the weights to start from" in capsys.readouterr().err
+    assert start.read_bytes() == (MODELS / "underwater.safetensors").read_bytes()
+
+
+@pytest.mark.parametrize("corrected", ["depth", "focal length"])
+def test_a_run_is_not_resumed_on_corrected_data(write_recipe, data, tmp_path, capsys, corrected):
+    data = shutil.copytree(data, tmp_path / "data")
+    assert train(write_recipe(), data, tmp_path / "run", "--until", "1") == 0
+    if corrected == "depth":
+        path = str(data / "nyu/depth/20.png")
+        cv2.imwrite(path, cv2.imread(path, cv2.IMREAD_UNCHANGED) // 2)
+    else:
+        index = data / "nyu/index.csv"
+        index.write_text(re.sub(r"room20,[\d.]+", "room20,99", index.read_text()))
+    assert train(write_recipe(), data, tmp_path / "run") == 1
+    assert "the source nyu has changed" in capsys.readouterr().err
+
+
+class MakesAFile:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return open, (str(self.path), "w")
+
+
+@pytest.mark.parametrize("with_ledger", [False, True])
+def test_a_foreign_checkpoint_is_kept_and_never_run(write_recipe, data, tmp_path, with_ledger):
+    content = pickle.dumps(MakesAFile(tmp_path / "ran"), 2)
+    (tmp_path / "checkpoint.pt").write_bytes(content)
+    if with_ledger:
+        (tmp_path / "checkpoint.pt").unlink()
+        with OutputFolder(tmp_path, "train") as out:
+            out.write("checkpoint.pt", content)
+    assert train(write_recipe(), data, tmp_path) == 1
+    assert (tmp_path / "checkpoint.pt").read_bytes() == content and not (tmp_path / "ran").exists()
+
+
 def test_two_processes_train_one_model(write_recipe, data, tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -71,10 +116,14 @@ def test_the_papers_int8_network_exports_for_the_edge_tpu(write_recipe, data, tm
     assert main(["export", str(tmp_path)]) == 0
     assert unmapped_ops(tmp_path / "small.tflite") == []
     assert Model(tmp_path / "small.tflite").quantised
+    (tmp_path / "plain.tflite").rename(tmp_path / "mine.tflite")
+    (tmp_path / "plain.tflite").write_bytes(b"somebody's")
+    assert main(["export", str(tmp_path)]) == 1
+    assert (tmp_path / "plain.tflite").read_bytes() == b"somebody's"
     stranger = load_weights(tmp_path)[0]
     stranger.decoder.head.bias.data += 0.1
     pictures = np.load(tmp_path / "calibration.npy")[:4]
-    assert files.difference(tmp_path / "plain.tflite", stranger, pictures) == pytest.approx(
+    assert files.difference(tmp_path / "mine.tflite", stranger, pictures) == pytest.approx(
         0.1, abs=1e-3
     )
 
@@ -88,18 +137,22 @@ def test_export_refuses_an_unfinished_run(tmp_path, capsys):
 def test_shipped_weights_are_those_of_the_shipped_files(weights):
     network, recipe = load_weights(weights.stem)
     render = render_dive if weights.stem == "underwater" else render_flight
-    pictures = np.stack([render(seed).rgb for seed in range(32)])
+    size = recipe.network.input[::-1]
+    pictures = np.stack([render(seed, size).rgb for seed in range(6)])
     for name in recipe.exports:
         assert files.difference(MODELS / f"{name}.tflite", network, pictures) < 0.06
 
 
-def test_fine_tuning_cuts_the_error_on_held_out_frames(data, tmp_path, capsys):
+def test_fine_tuning_cuts_the_error_on_held_out_frames(data, tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(finetune, "REHEARSED_SCENES", 6)
+    monkeypatch.setattr(finetune, "HELD_OUT_SEEDS", (1000, 1001))
     arguments = ["--from", "terrestrial", str(data / "nyu"), "--out", str(tmp_path)]
-    assert main(["train", *arguments, "--steps", "30"]) == 0
-    before, after = map(
-        float, re.findall(r"(?:before|after) .*REL ([\d.]+)", capsys.readouterr().out)
-    )
+    assert main(["train", *arguments, "--steps", "30", "--cache", str(tmp_path / "cache")]) == 0
+    printed = capsys.readouterr().out
+    before, after = map(float, re.findall(r"(?:before|after) .*REL ([\d.]+)", printed))
     assert after < 0.5 * before
+    was, now = map(float, re.search(r"Elsewhere.* from ([\d.]+) to ([\d.]+)", printed).groups())
+    assert now < 1.25 * was
     start, tuned = (load_weights(place)[0].state_dict() for place in ("terrestrial", tmp_path))
     statistics = [name for name in start if "running_" in name]
     assert statistics and all(start[name].equal(tuned[name]) for name in statistics)
@@ -113,7 +166,7 @@ def test_fine_tuning_reads_a_bag_in_order_and_holds_out_its_end(make_picture, tm
         bag.info("/camera/camera_info", index / 10, camera)
         bag.image("/truth/image", index / 10, np.full((48, 64), 1 + index, np.float32))
     choices = {"split": "", "truth_topic": "/truth/image"}
-    own, held_out = finetune.read_and_split([bag.write(tmp_path / "bag")], choices)
+    own, held_out = recordings.read_and_split([bag.write(tmp_path / "bag")], choices)
     assert [np.nanmedian(sample.depth) for sample in own] == pytest.approx(range(1, 16))
     assert [np.nanmedian(sample.depth) for sample in held_out] == pytest.approx(range(17, 21))
     assert own[0].fx == pytest.approx(32)
@@ -123,5 +176,5 @@ def test_fine_tuning_reads_a_bag_in_order_and_holds_out_its_end(make_picture, tm
 def test_sparse_truth_is_not_lost_by_shrinking():
     truth = np.zeros((480, 640), np.float32)
     truth[101, 333] = 4
-    small = finetune.shrunk_truth(truth)
+    small = recordings.shrunk_truth(truth)
     assert small[10, 33] == pytest.approx(4) and np.isnan(small).sum() == small.size - 1

@@ -2,10 +2,11 @@ import numpy as np
 import pytest
 import torch
 
-from mono_depth_ros.training.data.augment import look, random_view
-from mono_depth_ros.training.data.batches import draw_batch
+from mono_depth_ros.training.data.augment import look, random_example
+from mono_depth_ros.training.data.batches import Batches
+from mono_depth_ros.training.data.pasting import paste_obstacles
 from mono_depth_ros.training.data.samples import Sample, lens_gain
-from mono_depth_ros.training.losses import depth_loss, hint_loss
+from mono_depth_ros.training.losses import Targets, depth_loss, hint_loss
 from mono_depth_ros.training.recipe import Recipe
 
 FX = 300.0
@@ -21,7 +22,7 @@ def wall(hint=None):
 @pytest.mark.parametrize("widened", [False, True])
 @pytest.mark.parametrize("seed", range(20))
 def test_a_turned_and_zoomed_view_keeps_the_distance_to_every_point(seed, widened):
-    view = look(wall(), np.random.default_rng(seed), (96, 128), (96, 128), widened)
+    view = look(wall(), np.random.default_rng(seed), (96, 128), widened)
     # The view's focal lengths follow from the lengths of the homography's columns.
     half = np.linalg.norm(np.diag([128 / FX, 96 / FX, 1]) @ view.to_source, axis=0)[:2]
     row, column = (46, 66) if widened else (30, 90)
@@ -34,7 +35,7 @@ def test_a_turned_and_zoomed_view_keeps_the_distance_to_every_point(seed, widene
 def test_a_widened_view_has_no_depth_past_the_pictures_edge():
     known = []
     for seed in range(20):
-        view = look(wall(), np.random.default_rng(seed), (96, 128), (48, 64), widened=True)
+        view = look(wall(), np.random.default_rng(seed), (48, 64), widened=True)
         rows, columns = np.mgrid[:48, :64]
         ray = np.dstack([(columns - 31.5) / 32, (rows - 23.5) / 24, rows * 0 + 1])
         ray = ray @ view.to_source.T
@@ -47,19 +48,51 @@ def test_a_widened_view_has_no_depth_past_the_pictures_edge():
 def test_sky_and_holes_survive_a_view():
     sample = wall()
     sample.depth[:40], sample.depth[56:] = np.inf, np.nan
-    depth = look(sample, np.random.default_rng(1), (96, 128), (48, 64)).depth
+    depth = look(sample, np.random.default_rng(1), (48, 64)).depth
     assert np.isposinf(depth[0]).all() and np.isnan(depth[-1]).all()
     assert (depth[np.isfinite(depth)] > 1).all()
 
 
 def test_water_changes_the_picture_and_keeps_the_shape():
     dry, wet = (
-        random_view(name, wall(), np.random.default_rng(0), (96, 128), (48, 64), 1.0)
+        random_example(name, wall(), np.random.default_rng(0), Recipe(restored_share=1.0))
         for name in ("nyu", "nyu+water")
     )
+    assert wet.underwater and not dry.underwater
     seen = np.isfinite(wet.depth)
     assert seen.any() and np.abs(dry.rgb.astype(int) - wet.rgb).mean() > 10
     assert np.ptp(np.log(wet.depth[seen] / dry.depth[seen])) < 0.01
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_pasted_pole_shows_where_it_is_near_and_stays_behind_what_is_nearer(seed):
+    rgb, depth = wall().rgb, np.full((192, 256), 30, np.float32)
+    depth[150:] = 0.3
+    pasted, metres = paste_obstacles(rgb, depth, FX, np.random.default_rng(seed))
+    pole = metres != depth
+    assert not pole[150:].any() and (metres[pole] <= 5).all()
+    assert (pasted[pole] != rgb[pole]).any(1).sum() >= 0.95 * pole.sum()
+
+
+def test_some_of_what_is_pasted_lies_flat():
+    rgb, depth = wall().rgb, np.full((192, 256), 30, np.float32)
+    results = [paste_obstacles(rgb, depth, FX, np.random.default_rng(seed)) for seed in range(40)]
+    flat = [(pasted != rgb).any() and (metres == depth).all() for pasted, metres in results]
+    assert 2 < sum(flat) < 20
+
+
+def targets(depth, scale_weight=1.0, underwater=False):
+    return Targets(depth, torch.tensor([scale_weight]), torch.ones(1), torch.tensor([underwater]))
+
+
+def test_open_water_is_not_taught_as_sky():
+    void = torch.full((1, 8, 8), torch.inf)
+    sky, water = (
+        torch.tensor([5.0, -2, *scores]).view(1, 4, 1, 1).expand(1, 4, 8, 8)
+        for scores in ((1, -1), (-1, 1))
+    )
+    assert depth_loss(sky, targets(void)) < depth_loss(water, targets(void))
+    assert depth_loss(water, targets(void, 1.0, True)) < depth_loss(sky, targets(void, 1.0, True))
 
 
 def test_the_loss_ignores_unknown_pixels_and_forgives_scale_as_told():
@@ -67,8 +100,8 @@ def test_the_loss_ignores_unknown_pixels_and_forgives_scale_as_told():
     twice = (2 * depth).log()[:, None].clone()
     depth[0, :2] = torch.nan
     twice[0, 0, :2] = 50
-    assert depth_loss(twice, depth, torch.tensor([1.0])) == pytest.approx(np.log(2), abs=1e-3)
-    assert depth_loss(twice, depth, torch.tensor([0.0])) == pytest.approx(0, abs=1e-3)
+    assert depth_loss(twice, targets(depth)) == pytest.approx(np.log(2), abs=1e-3)
+    assert depth_loss(twice, targets(depth, 0.0)) == pytest.approx(0, abs=1e-3)
 
 
 def test_the_uncertainty_map_is_best_at_the_true_relative_error():
@@ -76,14 +109,27 @@ def test_the_uncertainty_map_is_best_at_the_true_relative_error():
 
     def loss(expected):
         maps = torch.tensor([np.log(1.2), np.log(expected), -2]).float().view(1, 3, 1, 1)
-        return depth_loss(maps.expand(1, 3, 8, 8), depth, torch.ones(1))
+        return depth_loss(maps.expand(1, 3, 8, 8), targets(depth))
 
     assert loss(0.2) < min(loss(0.17), loss(0.23))
 
 
 def batch_of(samples, step=0, **shares):
     recipe = Recipe(batch={"own": 16}, **shares)
-    return draw_batch(recipe, {"own": samples}, step, torch.device("cpu"))
+    return Batches(recipe, {"own": samples})[step]
+
+
+def test_each_sample_comes_up_once_before_any_comes_up_again():
+    samples = [Sample(wall().rgb, wall().depth, FX, scale_weight=n / 32) for n in range(32)]
+    drawn = batch_of(samples, 0).scale_weight + batch_of(samples, 1).scale_weight
+    assert sorted(drawn) == [sample.scale_weight for sample in samples] != drawn
+
+
+def test_workers_make_the_same_batches_in_the_same_order(monkeypatch):
+    monkeypatch.setattr("mono_depth_ros.training.data.batches.loader_workers", lambda _: 2)
+    batches = Batches(Recipe(batch={"own": 2}), {"own": [wall()]})
+    loaded = [batch.rgb for batch in batches.load(range(3, 7), torch.device("cpu"))]
+    np.testing.assert_array_equal(loaded, [batches[step].rgb for step in range(3, 7)])
 
 
 def test_hints_follow_the_view():
@@ -91,7 +137,7 @@ def test_hints_follow_the_view():
     hint = np.ones((64, 10, 13), np.float16)
     hint[0] = np.arange(13)
     batch = batch_of([wall(hint)])
-    hint_rises = batch.hints[:, 0, 3, 5] > batch.hints[:, 0, 3, 2]
+    hint_rises = batch.hints[:, 3, 5, 0] > batch.hints[:, 3, 2, 0]
     red_rises = batch.rgb[:, 48:64, 80:96].mean((1, 2, 3)) > batch.rgb[:, 48:64, 32:48].mean(
         (1, 2, 3)
     )
@@ -111,7 +157,7 @@ def test_splicing_moves_picture_depth_and_hints_together(step):
     dark = Sample(np.full((96, 128, 3), 10, np.uint8), np.full((48, 64), 1, np.float32), 100)
     bright = Sample(dark.rgb + 220, dark.depth * 20, 100, hint=np.ones((64, 10, 13), np.float16))
     batch = batch_of([dark, bright], step, spliced_share=1.0)
-    far = batch.depth[:, 24].numpy() > 5
+    far = batch.depth[:, 24] > 5
     assert (far[:, 0] != far[:, -1]).any()
     np.testing.assert_array_equal(batch.rgb[:, 48, 2:-2:2].mean(2) > 100, far[:, 1:-1])
-    np.testing.assert_array_equal(batch.hints[:, 0, 3].numpy().repeat(8, 1) > 0, far)
+    np.testing.assert_array_equal(batch.hints[:, 3, :, 0].repeat(8, 1) > 0, far)

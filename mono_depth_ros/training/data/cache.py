@@ -1,5 +1,6 @@
 """Arrays that are slow to make, kept on disk."""
 
+import hashlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,7 +12,7 @@ Arrays = dict[str, np.ndarray]
 
 
 def cached(folder: Path, name: str, make: Callable[[], Arrays]) -> Arrays:
-    """Return what `make` returns, and call it only the first time."""
+    """Return what `make` returns, and call it only the first time. `name` tells its inputs."""
     path = folder / f"{name}.npz"
     if not path.exists():
         arrays = make()
@@ -19,3 +20,11 @@ def cached(folder: Path, name: str, make: Callable[[], Arrays]) -> Arrays:
             np.savez(file, allow_pickle=False, **arrays)
     with np.load(path) as stored:
         return dict(stored)
+
+
+def checksum(*values: np.ndarray | float | str) -> str:
+    """Return a short name that changes with any of the values."""
+    digest = hashlib.sha256()
+    for value in values:
+        digest.update(np.ascontiguousarray(value).tobytes())
+    return digest.hexdigest()[:16]

@@ -1,115 +1,109 @@
 """The named sources of a recipe's batch: measured frames, rendered frames and labelled photos."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 import torch
-from tqdm import tqdm
 
-from mono_depth_ros import rendering
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.sources.datasets.dataset import read_array, read_millimetres
+from mono_depth_ros.sources.datasets.dataset import read_millimetres
 from mono_depth_ros.sources.datasets.plain import read_index
+from mono_depth_ros.sources.images import read_image
 from mono_depth_ros.training.data.augment import WATER
 from mono_depth_ros.training.data.batches import Sources
-from mono_depth_ros.training.data.cache import Arrays, cached
-from mono_depth_ros.training.data.labels import TEACHINGS, Labeller
-from mono_depth_ros.training.data.samples import REFERENCE_FOCAL, Sample, is_validation
+from mono_depth_ros.training.data.cache import checksum
+from mono_depth_ros.training.data.labels import BASIS_PHOTOS, PHOTOS, Teacher
+from mono_depth_ros.training.data.rendered import HELD_OUT_SEEDS, KINDS, Rendered
+from mono_depth_ros.training.data.samples import Sample, is_validation
 from mono_depth_ros.training.hardware import first_process_first
+from mono_depth_ros.training.recipe import Recipe
 
 MEASURED = {"nyu": "nyu", "nyu_video": "nyu", "outdoor": "outdoor"}
-# Each renderer, its number of frames, and the weight of scale, which unknown water hides.
-RENDERED = {
-    "flights": (rendering.render_flight, 3000, 0.6),
-    "dives": (rendering.render_dive, 6000, 0.2),
-}
-SOURCES = (*MEASURED, *RENDERED, *TEACHINGS)
+SOURCES = (*MEASURED, *KINDS, *PHOTOS)
+SCENES = 1000  # of a rendered source, unless the recipe says otherwise
+MAX_REPEATS = 4
+
+Split = tuple[Sequence[Sample], Sequence[Sample]]  # to learn from, and held out
 
 
-def _read_rgb(path: Path) -> np.ndarray:
-    return cv2.cvtColor(read_array(path, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+def fingerprint(samples: Sequence[Sample]) -> str:
+    """Return a name that changes with any image, depth or focal length among the samples."""
+    if isinstance(samples, Rendered):
+        return f"{samples.key}_{len(samples)}"
+    return checksum(*(checksum(sample.rgb, sample.depth, sample.fx) for sample in samples))
 
 
 class Corpus:
     """Loads sources from the data folder, and keeps what is slow to make in the cache folder."""
 
-    def __init__(self, data: Path, cache: Path, device: torch.device) -> None:
-        self._data, self._cache = data, cache
-        self._labeller = Labeller(self._split, cache, device)
-        self._loaded: dict[str, tuple[list[Sample], list[Sample]]] = {}
+    def __init__(self, data: Path | None, cache: Path, device: torch.device) -> None:
+        self._data, self._cache, self._device = data, cache, device
 
-    def load(self, names: list[str]) -> tuple[Sources, Sources]:
-        """Return the sources to learn from, and the held-out samples of those that have some."""
-        with first_process_first():
-            sources = {name: self.training(name) for name in names}
-        return sources, {name: self.validation(name) for name in names if self.validation(name)}
+    def load(self, recipe: Recipe) -> tuple[Sources, Sources]:
+        """Return the sources to learn from, and the held-out samples of those that have some.
 
-    def training(self, source: str) -> list[Sample]:
-        """Return the samples to learn from. No test split is ever read."""
-        return self._split(source)[0]
-
-    def validation(self, source: str) -> list[Sample]:
-        """Return the held-out samples."""
-        return [] if source.endswith(WATER) else self._split(source)[1]
-
-    def _split(self, source: str) -> tuple[list[Sample], list[Sample]]:
-        name = source.removesuffix(WATER)
-        if name not in SOURCES:
-            raise InputError(f"Unknown source {source!r}. Use {', '.join(SOURCES)} or NAME{WATER}")
-        if name not in self._loaded:
-            load = self._measured if name in MEASURED else self._rendered
-            scenes = self._photos(name) if name in TEACHINGS else load(name)
-            self._loaded[name] = (
-                [sample for scene, sample in scenes if not is_validation(scene)],
-                [sample for scene, sample in scenes if is_validation(scene)],
+        No test split is ever read.
+        """
+        names = dict.fromkeys(source.removesuffix(WATER) for source in recipe.batch)
+        if unknown := [name for name in [*names, *recipe.scenes] if name not in SOURCES]:
+            raise InputError(
+                f"Unknown source {unknown[0]!r}. Use {', '.join(SOURCES)} or NAME{WATER}"
             )
-            if not self._loaded[name][0]:
-                raise InputError(f"{self._data} has no training frames for {name}. Check --data.")
-        return self._loaded[name]
+        splits = {name: self._measured(name) for name in names if name in MEASURED}
+        splits |= {name: self._rendered(name, recipe) for name in names if name in KINDS}
+        with first_process_first():
+            splits |= self._photos([name for name in names if name in PHOTOS], recipe)
+        if empty := [name for name in names if not splits[name][0]]:
+            raise InputError(f"{self._data} has no training frames for {empty[0]}. Check --data")
+        sources = {source: splits[source.removesuffix(WATER)][0] for source in recipe.batch}
+        held_out = {name: splits[name][1] for name in names if name in recipe.batch}
+        return sources, {name: samples for name, samples in held_out.items() if samples}
 
-    def _measured(self, name: str) -> list[tuple[str, Sample]]:
+    def _folder(self, name: str) -> Path:
+        if self._data is None or not (self._data / name).is_dir():
+            raise InputError(f"Give --data a folder that holds {name}/; see docs/training.md")
+        return self._data / name
+
+    def _measured(self, name: str) -> Split:
         entries = [
             (entry, entry.fx)
-            for entry in read_index(self._data / MEASURED[name], "train")
+            for entry in read_index(self._folder(MEASURED[name]), "train")
             if entry.fx and (entry.origin == "nyu_video") == (name == "nyu_video")
         ]
         counts = Counter(entry.origin for entry, _ in entries)
-        scenes = []
+        training, held_out = [], []
         for entry, fx in entries:
             depth = read_millimetres(entry.depth)
             depth[depth == 0] = np.nan
-            sample = Sample(_read_rgb(entry.image), depth, fx)
-            # Rare cameras and places come up more often, or roads would be all that is learnt.
-            repeats = min(4, round((max(counts.values()) / counts[entry.origin]) ** 0.5))
-            scenes += [(entry.scene, sample)] * (1 if is_validation(entry.scene) else repeats)
-        return scenes
+            sample = Sample(read_image(entry.image).rgb(), depth, fx)
+            if is_validation(entry.scene):
+                held_out.append(sample)
+            else:  # Rare cameras and places come up more often, or only roads would be learnt.
+                rarity = (max(counts.values()) / counts[entry.origin]) ** 0.5
+                training += [sample] * min(MAX_REPEATS, round(rarity))
+        return training, held_out
 
-    def _rendered(self, name: str) -> list[tuple[str, Sample]]:
-        renderer, count, weight = RENDERED[name]
+    def _rendered(self, name: str, recipe: Recipe) -> Split:
+        seeds = tuple(range(recipe.scenes.get(name, SCENES)))
+        shape = recipe.network.input
+        return (
+            Rendered(name, seeds, shape, self._cache),
+            Rendered(name, HELD_OUT_SEEDS, shape, self._cache),
+        )
 
-        def render() -> Arrays:
-            shots = [renderer(seed) for seed in tqdm(range(count), desc=name)]
-            fields = ("rgb", "depth", "fx")
-            return {key: np.stack([getattr(shot, key) for shot in shots]) for key in fields}
-
-        made = cached(self._cache, name, render)
-        frames = zip(made["rgb"], made["depth"], made["fx"], strict=True)
-        return [
-            (str(seed), Sample(rgb, depth, fx, weight))
-            for seed, (rgb, depth, fx) in enumerate(frames)
+    def _photos(self, names: list[str], recipe: Recipe) -> dict[str, Split]:
+        if not names:
+            return {}
+        photos = {
+            name: [
+                read_image(p).rgb() for p in sorted(self._folder(name.replace("_", "/")).iterdir())
+            ]
+            for name in names
+        }
+        typical = [
+            rgb for kind in photos.values() for rgb in kind[:: 1 + len(kind) // BASIS_PHOTOS]
         ]
-
-    def _photos(self, name: str) -> list[tuple[str, Sample]]:
-        folder = self._data / name.replace("_", "/")
-        photos = [_read_rgb(path) for path in sorted(folder.iterdir())]
-        made = cached(self._cache, f"labels_of_{name}", lambda: self._labeller.label(name, photos))
-        if len(made["depth"]) != len(photos):
-            raise InputError(f"{folder} changed after it was labelled. Remove {self._cache}.")
-        # The teacher answers in the network's units, which are metres at the reference focal.
-        labels = made["depth"].astype(np.float32), made["trust"].tolist(), made["hints"]
-        return [
-            ("", Sample(rgb, depth, REFERENCE_FOCAL * rgb[..., 0].size ** 0.5, trust, hint))
-            for rgb, depth, trust, hint in zip(photos, *labels, strict=True)
-        ]
+        teacher = Teacher(recipe.teacher, self._cache, self._device)
+        return {name: (teacher.label(name, photos[name], typical), []) for name in names}

@@ -1,15 +1,20 @@
-"""A labelled picture as training holds it, and the split into training and validation scenes."""
+"""A labelled image as training holds it, and the split into training and validation scenes."""
 
 import zlib
 from dataclasses import dataclass
 
 import numpy as np
 
-# Networks learn depth as NYU's camera would see it: focal lengths here are in picture widths and
+# Networks learn depth as NYU's camera would see it: focal lengths here are in image widths and
 # heights, and the pipeline scales the output by (the camera's focal / this one) ** FOCAL_EXPONENT.
-# The exponent is under 1 because a network partly infers zoom from the picture itself.
+# The exponent is under 1 because a network partly infers zoom from the image itself.
 REFERENCE_FOCAL = (207.5 / 256 * 207.5 / 192) ** 0.5
 FOCAL_EXPONENT = 0.7
+
+# How much depth's gradients count in the loss, by how well the depth's edges fit the image's.
+EXACT_EDGES, MODEL_EDGES, MEASURED_EDGES = 1.5, 1.0, 0.6
+
+Shape = tuple[int, int]  # rows, columns
 
 
 @dataclass
@@ -20,11 +25,13 @@ class Sample:
     depth: np.ndarray
     fx: float
     scale_weight: float = 0.6  # how much an error of the whole map's scale counts in the loss
+    edge_weight: float = MEASURED_EDGES
+    underwater: bool = False
     hint: np.ndarray | None = None  # the teacher's features; only model-labelled samples have them
 
     @property
     def gain(self) -> float:
-        """The lens gain of the whole picture."""
+        """The lens gain of the whole image."""
         return lens_gain(self.fx / self.rgb.shape[1], self.fx / self.rgb.shape[0])
 
 

@@ -1,7 +1,7 @@
 """From trained weights to checked .tflite files, through Google's converter."""
 
+import copy
 import dataclasses
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -9,20 +9,22 @@ import torch
 from torch import Tensor, nn
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.perception.camera import Camera
+from mono_depth_ros.outputs import OutputFolder
 from mono_depth_ros.perception.facts import embed_facts
 from mono_depth_ros.perception.inference.model import Model
-from mono_depth_ros.training.data.samples import lens_gain
-from mono_depth_ros.training.export.quantise import quantised
+from mono_depth_ros.training.export.quantise import quantised, with_int8_weights
 from mono_depth_ros.training.export.transposed import without_crops
+from mono_depth_ros.training.losses import LOG_DEPTH
+from mono_depth_ros.training.networks.adapted import AdaptedEncoder
 from mono_depth_ros.training.networks.network import DepthNetwork, normalised
 from mono_depth_ros.training.networks.weights import load_weights
 from mono_depth_ros.training.recipe import Recipe
-from mono_depth_ros.training.trainer import CALIBRATION
+from mono_depth_ros.training.trainer import CALIBRATION, COMMAND
 from mono_depth_ros.training.validation import network_maps
 
 # The largest mean relative difference from the source network's depth.
-TOLERANCE = {"float32": 1e-3, "int8": 0.06, "int8_float_head": 0.06}
+TOLERANCE = {"float32": 1e-3, "int8": 0.06, "int8_float_head": 0.06, "int8_weights": 0.03}
+CHECKED_IMAGES = 64
 
 
 class _ChannelsLast(nn.Module):
@@ -30,14 +32,17 @@ class _ChannelsLast(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, pictures: Tensor) -> Tensor:
-        return self.network(pictures.permute(0, 3, 1, 2))[0].permute(0, 2, 3, 1)
+    def forward(self, images: Tensor) -> Tensor:
+        return self.network(images.permute(0, 3, 1, 2))[0].permute(0, 2, 3, 1)
 
 
 def convert(network: DepthNetwork, size: tuple[int, int]) -> bytes:
     """Return the network as a float32 TFLite file with static NHWC tensors."""
     import litert_torch  # takes seconds, which training need not wait for
 
+    if isinstance(network.encoder, AdaptedEncoder):
+        network = copy.deepcopy(network)
+        network.encoder.merge()
     litert_torch.config.show_progress = False
     converted = litert_torch.convert(_ChannelsLast(network).eval(), (torch.zeros(1, *size, 3),))
     return without_crops(bytes(converted.model_content()))
@@ -46,11 +51,8 @@ def convert(network: DepthNetwork, size: tuple[int, int]) -> bytes:
 def difference(path: Path, network: DepthNetwork, rgb: np.ndarray) -> float:
     """Return the mean relative difference in depth between a file and its source network."""
     model = Model(path, "cpu")
-    width, height = model.output_size
-    camera = Camera.from_fov(width, height, 75)
-    found = np.stack([model.predict(picture, camera).log_depth for picture in rgb])
-    gain = lens_gain(camera.fx / width, camera.fy / height)
-    return float(np.abs(found - np.log(gain) - network_maps(network, rgb)[:, 0]).mean())
+    found = np.stack([model.invoke(image)[LOG_DEPTH] for image in rgb])
+    return float(np.abs(found - network_maps(network, rgb)[:, LOG_DEPTH]).mean())
 
 
 def write_models(
@@ -58,30 +60,34 @@ def write_models(
 ) -> dict[Path, float]:
     """Write each of the recipe's exports, and return how far each is from the network.
 
-    `rgb` holds typical pictures at the input's size. A file that fails its check is not written.
+    `rgb` holds typical images at the input's size. A file that fails its check is not written.
     """
-    as_float = convert(network, recipe.network.input)
-    inputs = normalised(rgb, torch.device("cpu")).permute(0, 2, 3, 1).numpy()
-    folder.mkdir(parents=True, exist_ok=True)
     written = {}
-    for name, precision in recipe.exports.items():
-        content = as_float
-        if precision != "float32":
-            content = quantised(as_float, inputs, precision == "int8_float_head")
-        path = folder / f"{name}.tflite"
-        with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            trial = Path(scratch, "trial.tflite")
-            trial.write_bytes(content)
-            embed_facts(trial, recipe.model_facts())
-            written[path] = difference(trial, network, rgb[:: 1 + len(rgb) // 64])
-            if not written[path] <= TOLERANCE[precision]:
-                raise InputError(
-                    f"{name} in {precision} is {written[path]:.1%} from its network; the limit is "
-                    f"{TOLERANCE[precision]:.1%}. Export float32, or use an encoder without "
-                    "hard-swish and squeeze-excite"
-                )
-            trial.replace(path)
+    with OutputFolder(folder, COMMAND) as out:
+        out.check(f"{name}.tflite" for name in recipe.exports)
+        as_float = convert(network, recipe.network.input)
+        for name, precision in recipe.exports.items():
+            with out.path(f"{name}.tflite") as trial:
+                trial.write_bytes(_in_precision(as_float, precision, rgb))
+                embed_facts(trial, recipe.model_facts())
+                gap = difference(trial, network, rgb[:: 1 + len(rgb) // CHECKED_IMAGES])
+                if not gap <= TOLERANCE[precision]:
+                    raise InputError(
+                        f"{name} in {precision} is {gap:.1%} from its network; the limit is "
+                        f"{TOLERANCE[precision]:.1%}. Export float32, or use an encoder without "
+                        "hard-swish and squeeze-excite"
+                    )
+            written[folder / f"{name}.tflite"] = gap
     return written
+
+
+def _in_precision(as_float: bytes, precision: str, rgb: np.ndarray) -> bytes:
+    if precision == "float32":
+        return as_float
+    if precision == "int8_weights":
+        return with_int8_weights(as_float)
+    inputs = normalised(rgb, torch.device("cpu")).permute(0, 2, 3, 1).numpy()
+    return quantised(as_float, inputs, float_head=precision == "int8_float_head")
 
 
 def finished_runs(folder: Path) -> list[Path]:
@@ -102,7 +108,7 @@ def export_run(run: Path, folder: Path) -> list[Path]:
 
 
 def export_float(network: DepthNetwork, recipe: Recipe, path: Path) -> None:
-    """Write a checked float32 file, which needs no calibration pictures."""
+    """Write a checked float32 file, which needs no calibration images."""
     noise = np.random.default_rng(0).integers(0, 256, (1, *recipe.network.input, 3), np.uint8)
     recipe = dataclasses.replace(recipe, exports={path.stem: "float32"})
     write_models(network, recipe, noise, path.parent)

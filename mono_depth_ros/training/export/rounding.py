@@ -1,4 +1,4 @@
-"""Rounds convolution weights to the int8 grid so that their errors cancel on real pictures.
+"""Rounds convolution weights to the int8 grid so that their errors cancel on real images.
 
 Each weight's rounding error is handed on to the weights not yet rounded, by the covariance of
 their inputs (GPTQ: Frantar et al. 2022), and the mean of what is left goes into the bias.
@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from mono_depth_ros.training.export.equalise import CONV, DEPTHWISE
 from mono_depth_ros.training.export.graph import Graph
 
-PATCHES = 96  # the most taken from one picture for one layer
+PATCHES = 96  # the most taken from one image for one layer
 DAMPING = 0.01
 
 

@@ -79,7 +79,7 @@ class PaperDecoder(nn.Module):
 
 
 class Context(nn.Module):
-    """Lets every cell of the deepest map see the whole picture, and know where it lies."""
+    """Lets every cell of the deepest map see the whole image, and know where it lies."""
 
     def __init__(self, channels: int, cells: int) -> None:
         super().__init__()

@@ -1,6 +1,7 @@
 """ImageNet encoders from timm, tapped for skip connections."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -69,12 +70,19 @@ def _body(name: str, pretrained: bool) -> Any:
     if not timm.is_model(TIMM_NAMES.get(name, name)):
         known = ", ".join([*TIMM_NAMES, *WITHOUT_WEIGHTS])
         raise InputError(f"Unknown encoder {name!r}. Use one of {known}, or a timm model's name.")
-    try:
+    with downloaded(name):
         return timm.create_model(TIMM_NAMES.get(name, name), pretrained=pretrained)
+
+
+@contextmanager
+def downloaded(encoder: str) -> Iterator[None]:
+    """Name the cause when the pretrained weights that the block asks for do not come."""
+    try:
+        yield
     except OSError:
         raise NoWeights(
-            f"The ImageNet weights of encoder {name} did not come from huggingface.co. Check the "
-            "connection, or set `pretrained: false`."
+            f"The pretrained weights of encoder {encoder} did not come from huggingface.co. Check "
+            "the connection, or set `pretrained: false`."
         ) from None
 
 

@@ -14,10 +14,10 @@ TAPS = (5, 8, 11)
 TUNED_BLOCKS = 6
 
 
-def tapped(vit: Any, pictures: Tensor) -> Tensor:
-    """Return (picture, class token + patches, channels of all TAPS)."""
+def tapped(vit: Any, images: Tensor) -> Tensor:
+    """Return (image, class token + patches, channels of all TAPS)."""
     layers = vit.forward_intermediates(
-        pictures,
+        images,
         indices=TAPS,
         norm=True,
         return_prefix_tokens=True,
@@ -28,7 +28,7 @@ def tapped(vit: Any, pictures: Tensor) -> Tensor:
 
 
 class TokenEncoder(nn.Module):
-    """DINOv2-small, with a token for each 16 pixels. Gives its tokens and the shrunk picture."""
+    """DINOv2-small, with a token for each 16 pixels. Gives its tokens and the shrunk image."""
 
     def __init__(self, size: tuple[int, int], pretrained: bool) -> None:
         super().__init__()
@@ -44,18 +44,16 @@ class TokenEncoder(nn.Module):
         self.vit.requires_grad_(False)
         self.vit.blocks[-TUNED_BLOCKS:].requires_grad_(True)
 
-    def forward(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
-        seen = F.interpolate(pictures, self._size, mode="bilinear")
+    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
+        seen = F.interpolate(images, self._size, mode="bilinear")
         if self.training:  # most of the photos to label are half this size
-            small = torch.rand(len(pictures)) < 0.5
-            seen[small] = F.interpolate(
-                F.avg_pool2d(pictures[small], 2), self._size, mode="bicubic"
-            )
-        return tapped(self.vit, seen), F.avg_pool2d(pictures, 4)
+            small = torch.rand(len(images)) < 0.5
+            seen[small] = F.interpolate(F.avg_pool2d(images[small], 2), self._size, mode="bicubic")
+        return tapped(self.vit, seen), F.avg_pool2d(images, 4)
 
 
 class TokenDecoder(nn.Module):
-    """Tokens give the layout; the picture itself, at the output's size, places the edges."""
+    """Tokens give the layout; the image itself, at the output's size, places the edges."""
 
     def __init__(self, width: int, grid: tuple[int, int]) -> None:
         super().__init__()
@@ -72,11 +70,11 @@ class TokenDecoder(nn.Module):
         self.hint_channels = 128
 
     def forward(self, encoded: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
-        tokens, pictures = encoded
+        tokens, images = encoded
         if self.training:  # drop whole feature channels
             tokens = tokens * F.dropout(torch.ones_like(tokens[:, :1]), 0.15)
         x = self.attend(self.patches(tokens[:, 1:]) + self.whole(tokens[:, :1]) + self.position)
         cells = x.unflatten(1, self._grid).permute(0, 3, 1, 2)
         x = self.middle(F.pixel_shuffle(self.coarse(cells), 2))
-        x = F.interpolate(x, pictures.shape[2:], mode="bilinear")
-        return self.head(self.fine(x + self.edges(pictures))), cells
+        x = F.interpolate(x, images.shape[2:], mode="bilinear")
+        return self.head(self.fine(x + self.edges(images))), cells

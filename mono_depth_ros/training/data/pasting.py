@@ -1,0 +1,101 @@
+"""Near obstacles pasted into real images, which have almost none, and flat look-alikes.
+
+Poles alone would teach a network that every stripe is near, so stripes are painted on too.
+Depth here has the image's size, and focal lengths are in pixels.
+"""
+
+import cv2
+import numpy as np
+
+POLE_DIAMETERS = (0.02, 0.16)  # metres
+POLE_DISTANCES = (0.35, 5.0)  # metres
+THINNEST = 2.0  # pixels
+LEAN = 0.05  # the standard deviation of a pole's slope from upright
+LEANING_SHARE = 0.15  # of poles that lie at any angle, as rails and ropes do
+PAIR_SHARE = 0.25  # of poles that come in pairs, as legs do
+STRIPE_SHARE = 0.35
+SAME_SURFACE = 0.15  # a stripe stays within this log depth of where it starts
+
+
+def paste_obstacles(
+    rgb: np.ndarray, depth: np.ndarray, focal: float, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return copies with one to three poles or stripes."""
+    rgb, depth = rgb.astype(np.float32), depth.copy()
+    for _ in range(rng.integers(1, 4)):
+        distance = _log_uniform(rng, POLE_DISTANCES)
+        width = max(focal * _log_uniform(rng, POLE_DIAMETERS) / distance, THINNEST)
+        column = rng.uniform(0, rgb.shape[1])
+        if rng.random() < STRIPE_SHARE:
+            _paint_stripe(rgb, depth, column, width, rng)
+            continue
+        slope = rng.normal(0, 1.5 if rng.random() < LEANING_SHARE else LEAN)
+        top = rng.uniform(-1.2, 0.6) * len(rgb)
+        colour = _colour(rgb, rng)
+        for step in range(1 + (rng.random() < PAIR_SHARE)):
+            place = column + step * width * rng.uniform(1.3, 4)
+            paste_pole(rgb, depth, distance, place, width, colour, rng, slope, top)
+    return rgb.clip(0, 255).astype(np.uint8), depth
+
+
+def paste_pole(
+    rgb: np.ndarray,
+    depth: np.ndarray,
+    distance: float,
+    column: float,
+    width: float,
+    colour: np.ndarray,
+    rng: np.random.Generator,
+    slope: float = 0.0,
+    top: float = 0.0,
+) -> None:
+    """Draw a shaded cylinder from row `top` down into float `rgb`, behind whatever is nearer."""
+    offset = _offset(depth.shape, column, slope)
+    cover = np.clip(width / 2 + 0.5 - np.abs(offset), 0, 1)
+    cover[: max(int(top), 0)] = 0
+    cover[_filled(depth) < distance] = 0
+    across = np.clip(2 * offset / width, -1, 1)
+    shade = 1 + rng.uniform(-0.4, 0.4) * across - rng.uniform(0, 0.4) * across**2
+    grain = rng.normal(1, rng.uniform(0, 0.15), (rng.integers(2, 60), rng.integers(2, 120)))
+    shade *= cv2.resize(grain.astype(np.float32), depth.shape[::-1])
+    rgb += cover[..., None] * (shade[..., None] * colour - rgb)
+    depth[cover > 0.5] = distance
+
+
+def _paint_stripe(
+    rgb: np.ndarray, depth: np.ndarray, column: float, width: float, rng: np.random.Generator
+) -> None:
+    """Paint a band on the surface at `column`. It keeps that surface's shading and its depth."""
+    surface = np.log(np.minimum(_filled(depth), 1e3))
+    row = rng.integers(len(depth) * 2 // 3)
+    same = np.abs(surface - surface[row, min(int(column), depth.shape[1] - 1)]) < SAME_SURFACE
+    cover = np.clip(width / 2 + 0.5 - np.abs(_offset(depth.shape, column, 0)), 0, 1)
+    cover *= same & np.isfinite(depth)
+    if cover.any():
+        grey = rgb.mean(2, keepdims=True)
+        shading = np.sqrt((grey + 1) / (grey[cover > 0].mean() + 1))
+        rgb += cover[..., None] * (shading * _colour(rgb, rng) - rgb)
+
+
+def _offset(shape: tuple[int, ...], column: float, slope: float) -> np.ndarray:
+    """Return each pixel's signed distance from a line through `column` of the middle row."""
+    rows, columns = np.ogrid[: shape[0], : shape[1]]
+    offset = (columns - column - slope * (rows - shape[0] / 2)) / np.hypot(1, slope)
+    return offset.astype(np.float32)
+
+
+def _filled(depth: np.ndarray) -> np.ndarray:
+    """Give a pixel with no measurement the nearest depth around it, or else +Inf."""
+    known = np.where(np.isnan(depth), np.float32(np.inf), depth)
+    return np.where(np.isnan(depth), cv2.erode(known, np.ones((9, 9), np.uint8)), depth)
+
+
+def _colour(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return a colour of the image itself, or any grey with a tint."""
+    if rng.random() < 0.4:
+        return rgb[rng.integers(rgb.shape[0]), rng.integers(rgb.shape[1])] * rng.uniform(0.4, 1.3)
+    return (rng.uniform(15, 230) * np.exp(rng.normal(0, rng.choice([0.04, 0.3]), 3))).clip(0, 255)
+
+
+def _log_uniform(rng: np.random.Generator, limits: tuple[float, float]) -> float:
+    return float(np.exp(rng.uniform(*np.log(limits))))
