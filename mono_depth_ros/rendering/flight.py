@@ -12,7 +12,7 @@ from mono_depth_ros.rendering.view import Shot, camera_pose, focal_length
 _STREAM = 10  # of random numbers, apart from those that build scenes
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=3)
 def _land(seed: int) -> Scene:
     return Scene("outdoors", seed, models=False)
 
