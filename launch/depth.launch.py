@@ -28,6 +28,9 @@ from mono_depth_ros.nodes.support.transport import SWITCH
 
 SHARE = get_package_share_directory("mono_depth_ros")
 PARAMETERS = {spec.name: spec for spec in NodeSettings.specs()}
+# The other parameters are read but not declared: a declared default outlives this file, and would
+# replace the `frame_id` or `device` of a driver's launch file that is included after it.
+LISTED = ("model", "transport", "horizontal_fov_deg", "autostart", "parent_frame")
 ARGUMENTS = {
     "image": ("image", "The camera's image topic"),
     "camera_info": ("", "Its CameraInfo; empty is camera_info beside the image"),
@@ -52,7 +55,8 @@ ARGUMENTS = {
     "power": ("false", "Start the power monitor too"),
     "power_params_file": (os.path.join(SHARE, "config", "power.yaml"), "Its parameters"),
     "shunt_ohms": ("", "Its shunt's resistance; empty keeps the file's"),
-} | {name: ("", f"{spec.description}. Empty keeps the file's") for name, spec in PARAMETERS.items()}
+} | {name: ("", f"{PARAMETERS[name].description}. Empty keeps the file's") for name in LISTED}
+NAMES = sorted(ARGUMENTS.keys() | PARAMETERS.keys())
 SENSORS = ("range", "imu", "odom", "anchor_points")
 RECORDED = (
     "recording/image/compressed",
@@ -188,12 +192,12 @@ def misspellings(names):
     return [
         LogInfo(msg=f"{name} is not an argument of depth.launch.py; did you mean {close[0]}?")
         for name in names
-        if name not in ARGUMENTS and (close := difflib.get_close_matches(name, ARGUMENTS, 1, 0.85))
+        if name not in NAMES and (close := difflib.get_close_matches(name, NAMES, 1, 0.85))
     ]
 
 
 def actions(context):
-    given = {name: context.launch_configurations[name] for name in ARGUMENTS}
+    given = {name: context.launch_configurations.get(name, "") for name in NAMES}
     if given["image"].endswith("/compressed"):
         given |= {"image": given["image"].removesuffix("/compressed"), "transport": "compressed"}
     given["camera_info"] = given["camera_info"] or re.sub(r"[^/]+$", "camera_info", given["image"])

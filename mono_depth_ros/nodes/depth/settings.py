@@ -23,10 +23,10 @@ class RosSettings(Declared):
         "", "Publish the camera's pose parameters as TF under this frame, the vehicle's own"
     )
     prefer_tf: bool = setting(
-        False, "Publish them only if TF does not link the image's frame to parent_frame"
+        False, "Publish that only if TF does not already link the image's frame to parent_frame"
     )
 
 
 @dataclasses.dataclass(frozen=True)
 class NodeSettings(RosSettings, Settings):
-    pass
+    """Every parameter of depth_node."""
