@@ -28,7 +28,7 @@ _MAX_FAILED_READS = 100  # In a row. After that the rest of the file is given up
 _RESTART_SECONDS = 1.0  # A clock that goes back further than this has restarted.
 _MISSING_SECONDS = 0.5  # A video that ends this much before its stated length was cut off.
 _TICK = Fraction(1, 90000)
-_X264 = {"crf": "17", "preset": "veryfast"}
+_X264 = {"crf": "12", "preset": "veryfast"}
 _BT601, _LIMITED_RANGE = 6, 1  # FFmpeg's codes for how it turns RGB into YUV by default.
 
 
@@ -261,7 +261,9 @@ def _is_avi(stream: Any) -> bool:
 
 def _picture(frame: Any, pixel_aspect: float, reformatter: Any) -> tuple[Picture, Size]:
     turns = round(frame.rotation / 90) % 4 if abs(frame.rotation) <= 360 else 0
-    order = -1 if turns % 2 else 1
+
+    def turned(width: int, height: int) -> Size:
+        return (height, width) if turns % 2 else (width, height)
 
     @functools.cache
     def rgb() -> np.ndarray:
@@ -274,7 +276,7 @@ def _picture(frame: Any, pixel_aspect: float, reformatter: Any) -> tuple[Picture
             ) from None
 
     def decode(size: Size) -> np.ndarray:
-        return np.ascontiguousarray(np.rot90(resize(rgb(), size[::order]), turns))
+        return np.ascontiguousarray(np.rot90(resize(rgb(), turned(*size)), turns))
 
-    shown = max(round(frame.width * pixel_aspect), 1), frame.height
-    return Picture(*shown[::order], decode), (frame.width, frame.height)[::order]
+    shown = turned(max(round(frame.width * pixel_aspect), 1), frame.height)
+    return Picture(*shown, decode), turned(frame.width, frame.height)

@@ -136,3 +136,19 @@ def test_the_unknown_channel_is_nan_and_wins_over_sky(make_model, make_picture):
         model = make_model(void_channel=void, unknown_channel=2)
         depth = Pipeline(Settings(model)).process(rgb).depth
         assert np.isnan(depth[:22]).all() and np.isfinite(depth[26:]).all()
+
+
+def test_the_yaml_picks_one_of_several_outputs(bare, make_picture):
+    schema = pytest.importorskip("ai_edge_litert.schema_py_generated")
+    import flatbuffers
+
+    content, builder = schema.ModelT.InitFromPackedBuf(bare.read_bytes()), flatbuffers.Builder()
+    content.subgraphs[0].outputs = [1, *content.subgraphs[0].outputs]
+    builder.Finish(content.Pack(builder), b"TFL3")
+    bare.write_bytes(builder.Output())
+    bare.with_suffix(".yaml").write_text(YAML)
+    with pytest.raises(InputError, match=r"1, t3 \[1, 48, 64, 3\].*output_tensor"):
+        Model(bare)
+    for choice in ("1", "t3"):
+        bare.with_suffix(".yaml").write_text(f"{YAML}output_tensor: {choice}")
+        np.testing.assert_allclose(Model(bare).invoke(make_picture(128, 96))[0], np.log(2))
