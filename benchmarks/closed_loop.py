@@ -28,9 +28,9 @@ SIZE, FOV, STEP = (160, 120), 80, 0.2  # Pixels, degrees, and seconds between tw
 RADIUS, ALTITUDE = 0.25, 1.2  # Metres.
 SPEED, ACCELERATION, TURN_RATE = 1.0, 2.0, math.radians(60)
 CLIMB, CLIMB_SECONDS = 0.5, 1.6  # Each run begins with the last part of a take-off.
-DISTANCES, ARRIVED, SECONDS = (4.0, 7.0), 0.7, 20.0
+DISTANCES, ARRIVED, SECONDS = (4.0, 7.0), 0.7, 25.0
 DETOUR = 1.3  # The way round keeps within this many times the straight distance.
-MARGIN = CP_DIST + 0.15  # What the pilot tries to keep from everything.
+MARGIN = CP_DIST + 0.1  # What the pilot tries to keep from everything.
 LOOK_AHEAD = 1.5
 CELL, CELLS = 0.2, 70  # Of the map that courses are laid out on.
 OUTCOMES = {"goal": (40, 150, 40), "stuck": (230, 150, 0), "collision": (220, 30, 30)}
@@ -54,13 +54,13 @@ class Course:
         self.scene, self.height = scene, scene.ground_height(*centre) + ALTITUDE
         self.corner = centre - CELL * CELLS / 2
         cells = self.corner + CELL * np.mgrid[:CELLS, :CELLS].T
-        self.solid = self._map(cells)
+        self.solid = self._map(cells, rng)
         room = CELL * cv2.distanceTransform(np.uint8(~self.solid), cv2.DIST_L2, 5)
-        passable = room > MARGIN + CELL / 2
+        passable = room > MARGIN + CELL
         # Only open ground that reaches the middle of the map: a room also has an outside.
         regions = cv2.connectedComponents(np.uint8(passable), connectivity=4)[1]
         middle = regions[CELLS // 2 - 5 : CELLS // 2 + 5, CELLS // 2 - 5 : CELLS // 2 + 5]
-        open_cells = np.argwhere((room > MARGIN + CELL) & np.isin(regions, middle[middle > 0]))
+        open_cells = np.argwhere((room > MARGIN + 2 * CELL) & np.isin(regions, middle[middle > 0]))
         for _ in range(200 if len(open_cells) else 0):
             first, last = map(tuple, open_cells[rng.integers(len(open_cells), size=2)])
             self.start, self.goal = cells[first], cells[last]
@@ -82,14 +82,18 @@ class Course:
             scene.clearance(p) > 2 * RADIUS and not scene.encloses(p) for p in points
         )
 
-    def _map(self, cells):
-        """A cell is solid if a short ray from its centre hits, or if it has no floor."""
-        centres = np.dstack([cells, np.full(cells.shape[:2], self.height)])
-        ways = np.array([[np.cos(a), np.sin(a), 0] for a in np.arange(6) * math.tau / 6])
-        solid = np.isinf(self.scene.ranges(centres, (0, 0, -1)))
-        for height in (-RADIUS, 0, RADIUS):
-            ranges = self.scene.ranges(centres[:, :, None] + (0, 0, height), ways)
-            solid |= ranges.min(axis=2) < 0.7 * CELL
+    def _map(self, cells, rng):
+        """A cell is solid if a level ray from any other ends in it, or if it has no floor."""
+        centres = np.dstack([cells, np.full(cells.shape[:2], self.height)]).reshape(-1, 3)
+        solid = np.isinf(self.scene.ranges(centres, (0, 0, -1))).reshape(CELLS, CELLS)
+        origins = np.repeat(centres, 12, axis=0)
+        origins[:, 2] += rng.uniform(-0.3, 0.3, len(origins))
+        angles = rng.uniform(0, math.tau, len(origins))
+        ways = np.column_stack([np.cos(angles), np.sin(angles), np.zeros(len(angles))])
+        ranges = np.minimum(self.scene.ranges(origins, ways), 1e3)
+        hits = np.rint(((origins + ways * ranges[:, None])[:, :2] - self.corner) / CELL).astype(int)
+        columns, rows = hits[((hits >= 0) & (hits < CELLS)).all(axis=1)].T
+        solid[rows, columns] = True
         return solid
 
 
@@ -108,11 +112,11 @@ class Odometry:
 
 
 def choose_turn(bins, goal_angle, goal_distance, last_turn):
-    """The clockwise turn to the open direction nearest the goal. An unknown one is worth a look."""
+    """The clockwise turn to the open direction nearest the goal. An unknown one comes second."""
     turns = (np.append(BIN_ANGLES, goal_angle) + math.pi) % math.tau - math.pi
     apart = BIN_ANGLES - turns[:, None]
     along, across = bins * np.cos(apart), bins * np.sin(apart)
-    touches = (along > 0.05 * bins) & (np.abs(across) < MARGIN)
+    touches = (along > 0.01 * bins) & (np.abs(across) < MARGIN)
     room = along - np.sqrt(np.maximum(MARGIN**2 - across**2, 0))
     wanted = min(goal_distance, LOOK_AHEAD)
     free = np.clip(np.where(touches, room, np.inf).min(axis=1), 0, wanted) / wanted
@@ -121,7 +125,8 @@ def choose_turn(bins, goal_angle, goal_distance, last_turn):
         return np.abs((turns - angle + math.pi) % math.tau - math.pi)
 
     cost = from_(goal_angle) + 0.5 * from_(last_turn) + 2.5 * (1 - free) + 2 * (free < 0.1)
-    cost[from_(goal_angle) > math.radians(110)] = math.inf  # Going back is no way round.
+    cost[from_(goal_angle) > math.radians(110)] += 1.2  # Going back is the last resort.
+    cost[np.isnan(bins[np.rint(turns / BIN_ANGLES[1]).astype(int)])] += 0.6
     return float(turns[cost.argmin()])
 
 

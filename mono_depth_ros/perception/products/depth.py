@@ -29,6 +29,8 @@ def nearest(image: np.ndarray, size: Size) -> np.ndarray:
     """Resize without mixing values."""
     if image.shape[1::-1] == size:
         return image
+    if image.shape[:2] == (1, 1):  # OpenCV 4.5.4 cannot resize one pixel of several channels.
+        return image.repeat(size[1], 0).repeat(size[0], 1)
     source = image.view(np.uint8) if image.dtype == bool else image
     return cv2.resize(source, size, interpolation=cv2.INTER_NEAREST_EXACT).view(image.dtype)
 
