@@ -153,6 +153,7 @@ def test_uncertain_pixels_come_nearer():
     depth = render(post(0))
     assert scan_of(depth, 0.4).nearest == pytest.approx(3 * math.exp(-0.4), abs=0.03)
     assert scan_of(depth, 0.4, obstacle_caution=0).nearest == pytest.approx(3, abs=0.03)
+    assert scan_of(depth, 0.4, doubt="a guess").nearest == pytest.approx(3 * math.exp(-0.6), 0.02)
     assert scan_of(depth, math.nan).nearest < 1
 
 

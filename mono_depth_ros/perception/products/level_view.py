@@ -18,6 +18,8 @@ from mono_depth_ros.perception.scale.ranging import log_ground_drop
 
 GRID_WIDTH = 64  # Larger images are reduced to this, each cell keeping its nearest pixel.
 _ASSUMED_ERROR, _MAX_ERROR = 0.2, 1.5
+# A guessed scale is wrong in the same way in every pixel and frame, so nothing makes up for it.
+_GUESS_CAUTION = 1.5
 _ABOVE_GROUND = 0.6  # An obstacle is less than this share of the ground's drop below the camera.
 _PIXEL_RADIUS = math.sqrt(0.5)
 _MAX_HALF_WIDTH = math.radians(5)  # A pixel straight above or below has every bearing.
@@ -70,7 +72,8 @@ class LevelView:
         error: np.ndarray | float = _ASSUMED_ERROR
         if image.error is not None:
             error = cv2.resize(np.fmin(image.error, np.float32(_MAX_ERROR)), camera.size).ravel()
-        wary = depth * np.exp(-settings.obstacle_caution * error)
+        caution = settings.obstacle_caution * (_GUESS_CAUTION if image.doubt else 1)
+        wary = depth * np.exp(-caution * error)
         self._free_to = np.where(holes, np.float32(0), wary)
         self.drop = drop or _ground_drop(image, axes[2])
 
