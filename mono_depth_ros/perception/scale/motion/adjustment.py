@@ -35,6 +35,10 @@ class Points:
     def __getitem__(self, chosen: np.ndarray) -> "Points":
         return Points(*(values[chosen] for values in vars(self).values()))
 
+    def stretched(self, factor: float) -> "Points":
+        """In a world that is `factor` times as large."""
+        return Points(self.rays, self.inverse_depth / factor, self.sigma / factor, self.guess / factor)
+
     def joined(self, other: "Points") -> "Points":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return Points(*map(np.concatenate, pairs))

@@ -16,7 +16,7 @@ _STEP_ERROR = 0.08  # Of its length.
 _LEVER = 0.03  # Metres for each radian turned: the camera is never quite where it is said to be.
 _ATTITUDE_JITTER = math.radians(0.5)
 _TURN_ERROR = 0.02  # Of the angle turned.
-_BIAS = 0.04  # Of the scale, however far the vehicle goes: a wheel's radius, the speed of sound.
+BIAS = 0.04  # Of the scale, however far the vehicle goes: a wheel's radius, the speed of sound.
 # A turn warps the image in ways that pass for parallax: by a rolling shutter, and a lens's error.
 _READOUT = 0.012  # Seconds.
 _LENS_ERROR = 0.005  # Of the angle turned.
@@ -68,10 +68,10 @@ def follows_on(step: Pose, before: Pose) -> bool:
     return math.hypot(*step.translation) <= length and step.angle <= angle
 
 
-def scale_sigma(
+def scale_variance(
     views: list[Pose], odometry: list[Pose], inverse_depth: np.ndarray, turn_rate: float
 ) -> float:
-    """The standard deviation of the log scale that the odometry gives to these adjusted views."""
+    """Of the log scale that the odometry gives to these adjusted views, apart from its bias."""
     origin = np.zeros((1, 3))
     seen = np.diff([view.translation for view in views], axis=0, prepend=origin)
     reported = np.diff([pose.translation for pose in odometry], axis=0, prepend=origin)
@@ -84,4 +84,4 @@ def scale_sigma(
     baseline = max(math.hypot(*view.translation) for view in views)
     parallax = max(baseline * float(inverse_depth.mean()), 1e-9)
     warp = _READOUT * turn_rate + _LENS_ERROR * max(view.angle for view in views)
-    return math.sqrt(max(misfit, 1) / (information + 1e-9) + (warp / parallax) ** 2 + _BIAS**2)
+    return float(max(misfit, 1) / (information + 1e-9) + (warp / parallax) ** 2)

@@ -28,10 +28,14 @@ class Tracked:
 
     points: Points = NO_POINTS  # In this image.
     step: Pose | None = None  # This camera in the one before.
-    scale_sigma: float = math.inf
+    scale_variance: float = math.inf
     keyframes: tuple[Keyframe, ...] = ()  # Earlier views, with their poses in this one.
-    is_keyframe: bool = False
     problem: str = ""
+
+    @property
+    def scale_sigma(self) -> float:
+        """The error of log depth that all the points share."""
+        return math.sqrt(self.scale_variance + odometry.BIAS**2)
 
 
 class Tracker:
@@ -106,14 +110,14 @@ class Tracker:
         problem = checked.wrong_length
         self._doubted = bool(problem)
         if not window.needs_keyframe(match):
-            points, sigma = match.points_in_view(), window.scale_sigma
+            points, variance = match.points_in_view(), window.scale_variance
             if not match.length_known:
-                sigma = odometry.scale_sigma(
+                variance = odometry.scale_variance(
                     [match.view], [reported], points.inverse_depth, self._turn_rate
                 )
             back = match.view.inverse()
             keyframes = (dataclasses.replace(k, view=back @ k.view) for k in window.keyframes)
-            return Tracked(points, self._step, sigma, tuple(keyframes), False, problem)
+            return Tracked(points, self._step, variance, tuple(keyframes), problem)
 
         self._credit = min(self._credit + (-1 if problem else 1), _MAX_CREDIT)
         if self._credit < 0:
@@ -121,7 +125,7 @@ class Tracker:
         window.add_keyframe(match, checked.pose, self._turn_rate)
         self._begin_keyframe()
         older = tuple(window.keyframes[1:])
-        return Tracked(window.points, self._step, window.scale_sigma, older, True, problem)
+        return Tracked(window.points, self._step, window.scale_variance, older, problem)
 
     def _restart(self, texture: Texture, problem: str, step: Pose | None = None) -> Tracked:
         self._window, self._credit = Window(texture), 0

@@ -26,6 +26,8 @@ _KNOWN = 0.15  # A depth with a smaller relative sigma can check the odometry.
 # A view becomes a keyframe past this median parallax, this turn, or with fewer of its tracks left.
 _KEY_PARALLAX, _KEY_TURN, _KEY_SHARE = math.radians(1.2), math.radians(10), 0.7
 _FIRST_PARALLAX = math.radians(0.6)  # The same while no depth is known.
+_SCALE_DRIFT, _TURN_DRIFT = 0.01, 0.1  # Of the log scale, at each keyframe and for each radian.
+_REUSE = 3.0
 _GOOD_SHARE = 0.5  # Of the features in view. With fewer found, other starts are tried.
 _MIN_SHARE = 0.25
 _STRETCHES = 2.0 ** np.arange(-3, 3.5, 0.5)  # Of the odometry's step, against the expected depth.
@@ -70,7 +72,7 @@ class Window:
     def __init__(self, texture: Texture) -> None:
         self.keyframes = [Keyframe(texture, IDENTITY, IDENTITY)]
         self.points = NO_POINTS
-        self.scale_sigma = math.inf
+        self.scale_variance = math.inf  # Of the log scale, apart from the odometry's bias.
         self._seen = np.empty((0, 0, 2))  # Older keyframes x points x (x, y), or NaN.
         self._camera = texture.camera
         self._noise = _TRACK_NOISE / math.sqrt(self._camera.fx * self._camera.fy)
@@ -102,8 +104,7 @@ class Window:
         if not self.has_depths:
             views = [Pose(expected.rotation, s * expected.translation) for s in _STRETCHES]
             stretch = _STRETCHES[np.argmax([likeness(view) for view in views])]
-            scaled = stretch * self.points.inverse_depth
-            points = dataclasses.replace(self.points, inverse_depth=scaled)
+            points = self.points.stretched(1 / stretch)
             match = self._match(texture, points, stretch * plane, expected, expected)
         else:
             match = self._match(texture, self.points, plane, expected, expected)
@@ -129,19 +130,38 @@ class Window:
         to_view, to_odometry = match.view.inverse(), step.inverse()
         reported = [to_odometry @ keyframe.odometry for keyframe in older]
         views = [to_view @ keyframe.view for keyframe in older]
-        result = adjust(match.points_in_view(), seen, views, reported, self._noise, 2, False)
+        before = match.points_in_view()
+        result = adjust(before, seen, views, reported, self._noise, 2, False)
 
-        self.keyframes = [Keyframe(match.texture, IDENTITY, IDENTITY)] + [
-            Keyframe(keyframe.texture, view, pose)
-            for keyframe, view, pose in zip(older, result.views, reported, strict=True)
-        ]
         points = result.points
         good = result.residuals.max(axis=0) < _OUTLIER
         good &= points.inverse_depth > -_OUTLIER * points.sigma
-        self.points, self._seen = points[good], seen[:, good]
-        self.scale_sigma = odometry.scale_sigma(
-            result.views, reported, points.inverse_depth, turn_rate
-        )
+        variance = odometry.scale_variance(result.views, reported, points.inverse_depth, turn_rate)
+        stretch = self._keep_scale(before[good], points[good], variance, match.view.angle)
+
+        self.points, self._seen = points[good].stretched(stretch), seen[:, good]
+        self.keyframes = [Keyframe(match.texture, IDENTITY, IDENTITY)] + [
+            Keyframe(keyframe.texture, Pose(view.rotation, stretch * view.translation), pose)
+            for keyframe, view, pose in zip(older, result.views, reported, strict=True)
+        ]
+
+    def _keep_scale(self, before: Points, after: Points, variance: float, turn: float) -> float:
+        """A Kalman step between the scale that the points had, and the odometry's in this window.
+
+        Returns the factor for the lengths that the odometry gave.
+        """
+        known = (before.relative_sigma < _KNOWN) & (after.relative_sigma < _KNOWN)
+        if np.count_nonzero(known) < MIN_TRACKS or self.scale_variance == math.inf:
+            self.scale_variance = variance
+            return 1.0
+        ratios = np.log(after.inverse_depth[known] / before.inverse_depth[known])
+        change = median(ratios)
+        past = self.scale_variance + _SCALE_DRIFT**2 + (_TURN_DRIFT * turn) ** 2
+        past += median(np.abs(ratios - change)) ** 2
+        # Successive windows share most of their steps, which must not count again each time.
+        gain = past / (past + _REUSE * variance) if variance > past else 1 - variance / past * _REUSE / (1 + _REUSE)
+        self.scale_variance = min((1 - gain) * past, variance) if gain < 1 else variance
+        return math.exp((1 - gain) * change)
 
     def _choose(self, seen: np.ndarray) -> list[int]:
         """Which keyframes stay: those that share points, spread over the longest baseline."""
