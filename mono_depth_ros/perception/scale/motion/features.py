@@ -13,13 +13,15 @@ _GREY, _CONTRAST = 128, 32.0  # The mean and the deviation of a normalised image
 _NOISE = 3.0  # Grey levels. Fainter texture than this is not amplified in full.
 _LIGHT_WINDOW = 9  # Light is evened out over this many pixels of the quarter-size image.
 _CELL = 12  # One corner in each square of this many pixels of the half-size image.
+_PER_CELL = 2
 _MIN_CORNER = 2e-4
-_WINDOW, _LEVELS = 11, 3
+_WINDOW, _LEVELS = 9, 3
 _MARGIN = 4  # Pixels from the border.
 _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.03)
 _MAX_RETURN = 0.7  # Pixels by which a feature that is tracked back may miss its start.
 _MAX_DIFFERENCE = 0.7 * _CONTRAST  # Mean, between a feature's two patches.
 _MIN_OVERLAP = 0.2
+BAND = 15  # Rows over which upright edges are averaged.
 
 
 def tracking_size(size: Size) -> Size:
@@ -41,6 +43,12 @@ class Texture:
         scaled = cv2.multiply(grey, cv2.resize(gain, camera.size), dtype=cv2.CV_32F)
         self.full = cv2.add(scaled, cv2.resize(offset, camera.size), dtype=cv2.CV_8U)
         self.half = _halved(self.full)
+
+    @functools.cached_property
+    def edges(self) -> np.ndarray:
+        """The step from each pixel to the next on its right, averaged over a band of rows."""
+        upright = cv2.boxFilter(self.full, cv2.CV_32F, (1, BAND))
+        return upright[:, 1:] - upright[:, :-1]
 
     @functools.cached_property
     def quarter(self) -> np.ndarray:
@@ -69,6 +77,15 @@ def find_corners(texture: Texture, taken: np.ndarray, usable: np.ndarray) -> np.
     u = cell % across * _CELL + best % _CELL
     v = cell // across * _CELL + best // _CELL
     return (2 * np.column_stack([u, v]) + 0.5).astype(np.float32)
+
+
+def uncrowded(pixels: np.ndarray) -> np.ndarray:
+    """The indices of N x (u, v) that leave each cell its first, and so its oldest, two."""
+    columns, rows = (pixels // (2 * _CELL)).astype(int).T
+    cells = rows * 1000 + columns
+    order = np.argsort(cells, kind="stable")
+    crowded = order[_PER_CELL:][cells[order[_PER_CELL:]] == cells[order[:-_PER_CELL]]]
+    return np.delete(np.arange(len(pixels)), crowded)
 
 
 def follow(

@@ -12,7 +12,7 @@ from mono_depth_ros.perception.scale.motion.projection import Projection
 _CHANGED = 0.15  # A pixel whose brightness differs by this share counts half.
 _DARK = 20.0  # Grey levels, added to the brightness that a change is compared with.
 _DRIFT = 0.03  # Of log depth, at each step.
-_NEW_SURFACE = 0.4  # In log depth. A past this far from the present counts half.
+_NEW_SURFACE = 0.2  # In log depth. A past this far from the present counts half.
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 

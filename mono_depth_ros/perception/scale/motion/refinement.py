@@ -20,12 +20,10 @@ from mono_depth_ros.perception.scale.motion.window import Keyframe
 
 _SWEEP_PIXELS = _MAX_PIXELS = 128 * 96
 # Frames take turns at a long baseline, which is exact, and a short one, which is seldom fooled.
-_PARALLAXES = (math.radians(3.5), math.radians(1.8))
+_PARALLAXES = (math.radians(2.5), math.radians(1.3))
 _INERTIA = 1.5  # The weight of the past against an equally sure present.
 _MAX_RESCALE = 0.15  # When the whole map moves by more, the scale was corrected: follow at once.
 _MIN_TRUST = 0.5
-_MIN_OVERLAP = 0.1
-_SAMPLES = 8  # Across the map, when it stands in for triangulated points.
 
 
 class Refiner:
@@ -34,7 +32,7 @@ class Refiner:
     def __init__(self, camera: Camera) -> None:
         small = camera.width * camera.height <= _MAX_PIXELS
         self.camera = camera if small else _with_pixels(camera, _MAX_PIXELS)
-        self._full, self._grid = camera, _with_pixels(camera, _SWEEP_PIXELS)
+        self._grid = _with_pixels(camera, _SWEEP_PIXELS)
         self._parallaxes = itertools.cycle(_PARALLAXES)
         self._last: DepthMap | None = None
         self._past: tuple[DepthMap, np.ndarray] | None = None
@@ -50,20 +48,14 @@ class Refiner:
     def forget(self) -> None:
         self._last = self._past = None
 
-    def remembered_points(self) -> tuple[np.ndarray, float]:
-        """N x (u, v, depth, sigma) from the past, and the share of the view that they cover."""
+    def remembered_scale(self, log_depth: np.ndarray) -> tuple[float, float]:
+        """The log scale that takes a map to the past, and the share of the view that shows it."""
         if self._past is None:
-            return np.empty((0, 4)), 0.0
+            return 0.0, 0.0
         past, trust = self._past
-        stride = max(self.camera.width // _SAMPLES, 1)
-        v, u = np.mgrid[stride // 2 : len(trust) : stride, stride // 2 : trust.shape[1] : stride]
-        good = trust[v, u] > _MIN_TRUST
-        u, v = u[good], v[good]
-        pixels = (np.column_stack([u, v]) + 0.5) * np.divide(
-            self._full.size, self.camera.size
-        ) - 0.5
-        depth, sigma = np.exp(past.log_depth[v, u]), np.sqrt(past.variance[v, u])
-        return np.column_stack([pixels, depth, sigma]), float(good.mean())
+        gaps = (past.log_depth - cv2.resize(log_depth, self.camera.size))[::4, ::4]
+        shared = (trust[::4, ::4] > _MIN_TRUST) & np.isfinite(gaps)
+        return (median(gaps[shared]), float(shared.mean())) if shared.any() else (0.0, 0.0)
 
     def steady(self, log_depth: np.ndarray, variance: np.ndarray, inertia: float) -> DepthMap:
         """Blend maps of the refiner's size with the past, at `inertia` times its usual weight."""
@@ -71,11 +63,8 @@ class Refiner:
         if self._past is None:
             return now
         past, trust = self._past
-        gaps = (log_depth - past.log_depth)[::4, ::4][trust[::4, ::4] > _MIN_TRUST]
-        if 16 * len(gaps) < _MIN_OVERLAP * trust.size:
-            return now
-        gap = median(gaps)
-        rescale = gap * min(abs(gap) / _MAX_RESCALE, 1) ** 2
+        gap, _ = self.remembered_scale(log_depth)
+        rescale = -gap * min(abs(gap) / _MAX_RESCALE, 1) ** 2
         past = dataclasses.replace(past, log_depth=past.log_depth + np.float32(rescale))
         return memory.blend(now, past, trust * np.float32(inertia * _INERTIA))
 

@@ -12,11 +12,13 @@ from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.scale.correction import median
 from mono_depth_ros.perception.scale.fusion import Estimate
 from mono_depth_ros.perception.scale.measurement import Measurement
+from mono_depth_ros.perception.scale.motion.bars import measure_bars
 from mono_depth_ros.perception.scale.motion.features import Texture, tracking_size
 from mono_depth_ros.perception.scale.motion.rays import sample, to_pixels, transfer
 from mono_depth_ros.perception.scale.motion.refinement import Refiner
 from mono_depth_ros.perception.scale.motion.status import SOURCE, MotionStatus
 from mono_depth_ros.perception.scale.motion.tracker import PoseAt, Tracked, Tracker
+from mono_depth_ros.perception.scale.motion.uprights import Uprights
 from mono_depth_ros.perception.scale.motion.window import MIN_TRACKS
 
 _PERIOD = 0.085  # Seconds. A faster camera's images are not all tracked; odometry bridges them.
@@ -28,6 +30,7 @@ _MAX_SCALE_SIGMA = 0.35  # and one up to this only where it contradicts the netw
 _CONTRADICTION = 3.0  # by this many standard deviations.
 _MIN_SHAPE_SIGMA = 0.03
 _NEW_VIEW_SIGMA = 0.2  # What a carried scale loses while the view is replaced once.
+_MIN_OVERLAP = 0.2
 _MAX_CARRY = 3.0  # Seconds for which the last map stands in for a measurement.
 _SUPPORTED = 0.6  # With this support, a pixel is a surface though the network saw none.
 _ERROR_GAIN = 1.0
@@ -50,6 +53,8 @@ class Motion:
         self._texture: Texture | None = None  # Of this image, unless it is bridged.
         self._scale: _Scale | None = None
         self._triangulated = False
+        self._uprights = Uprights()
+        self._bridge: Pose | None = None  # From the last tracked image, if this one is not.
 
     def measure(
         self,
@@ -60,7 +65,7 @@ class Motion:
         pose_at: PoseAt,
     ) -> tuple[list[Measurement], MotionStatus]:
         """`small` is the rectified image at any size, and `log_depth` the network's map of it."""
-        step = self._tracker.bridge(stamp, pose_at, _PERIOD)
+        self._bridge = step = self._tracker.bridge(stamp, pose_at, _PERIOD)
         self._texture = None
         if step is None:
             grey = cv2.cvtColor(self.view.rgb(image, self._camera.size), cv2.COLOR_RGB2GRAY)
@@ -75,13 +80,17 @@ class Motion:
         note = self._tracked.problem or refusal
         offset = self._tracker.clock.seconds
         if refusal:
-            return self._carried(stamp), MotionStatus(clock_offset=offset, note=note)
+            return self._carried(log_depth, stamp), MotionStatus(clock_offset=offset, note=note)
         if self._scale is None:
             self._refiner.forget()  # Its map has no measured scale.
         shared = self._tracked.scale_sigma
         self._scale = _Scale(stamp, shared)
         published = np.column_stack([to_pixels(self.view.output, rays), depth, sigma])
         measurement = Measurement(SOURCE, stamp, points, sigma=shared, redundant=True)
+        if step and self._metric:  # The last map already holds all that these points can tell.
+            log_scale, overlap = self._refiner.remembered_scale(log_depth)
+            if overlap > _MIN_OVERLAP:
+                measurement = Measurement(SOURCE, stamp, None, log_scale, shared, redundant=True)
         return [measurement], MotionStatus(published, shared, offset, note)
 
     def refine(self, estimate: Estimate, void: np.ndarray) -> Estimate:
@@ -98,14 +107,23 @@ class Motion:
         variance = np.fmax(variance - shared, np.float32(_MIN_SHAPE_SIGMA**2))
 
         now = refiner.steady(before, variance, 1 if self._texture else _BRIDGED_INERTIA)
-        if self._texture and self._triangulated and estimate.status.measured:
-            now = refiner.sharpen(now, self._texture, self._tracked.keyframes)
+        if self._texture:
+            bars = None
+            if self._triangulated and estimate.status.measured:
+                keyframes = self._tracked.keyframes
+                bars = measure_bars(self._texture, keyframes, refiner.camera, before)
+                now = refiner.sharpen(now, self._texture, keyframes)
+            refiner.remember(now)
+            self._uprights.add(self._tracked.step, self._camera, bars)
         log_depth = estimate.log_depth + cv2.resize(now.log_depth - before, full)
         if self._texture:
-            refiner.remember(now)
             self._tracker.add_features(log_depth)
-        error = np.sqrt(cv2.resize(now.variance, full) * _ERROR_GAIN**2 + shared)
-        log_depth[void & (cv2.resize(now.support, full) < _SUPPORTED)] = np.nan
+        variance = cv2.resize(now.variance, full)
+        surface = cv2.resize(now.support, full) > _SUPPORTED
+        surface |= self._uprights.draw(self._bridge, self.view.work, log_depth, variance)
+        self.debug = before, now, variance, shared, estimate.error
+        log_depth[void & ~surface] = np.nan
+        error = np.sqrt(variance * _ERROR_GAIN**2 + shared)
         return dataclasses.replace(estimate, log_depth=log_depth, error=error)
 
     def _points(self, step: Pose | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -132,14 +150,14 @@ class Motion:
                 return ""
         return "the camera has moved too little, against its turning and the odometry's error"
 
-    def _carried(self, stamp: float) -> list[Measurement]:
+    def _carried(self, log_depth: np.ndarray, stamp: float) -> list[Measurement]:
         """The last measured map as a measurement of this view, for as long as it is worth one."""
         scale, self._scale = self._scale, None
         if scale is None or stamp - scale.stamp > _MAX_CARRY:
             return []
-        points, overlap = self._refiner.remembered_points()
+        log_scale, overlap = self._refiner.remembered_scale(log_depth)
         sigma = math.sqrt(scale.sigma**2 + (1 - overlap) * _NEW_VIEW_SIGMA**2)
-        if len(points) < MIN_TRACKS or sigma > _MAX_SCALE_SIGMA:
+        if overlap < _MIN_OVERLAP or sigma > _MAX_SCALE_SIGMA:
             return []
         self._scale = _Scale(scale.stamp, sigma if self._texture else scale.sigma)
-        return [Measurement(SOURCE, scale.stamp, points, sigma=sigma, redundant=True)]
+        return [Measurement(SOURCE, scale.stamp, None, log_scale, sigma, redundant=True)]

@@ -14,7 +14,7 @@ from mono_depth_ros.perception.scale.motion.window import Keyframe
 
 # The depths tried, in steps of inverse depth from the expected one. Most are nearer, to find what
 # the network missed.
-_STEPS = np.arange(-4, 12, dtype=np.float32)
+_STEPS = np.arange(-4, 8, dtype=np.float32)
 _STEP_PIXELS = 1.0  # How far a step moves a pixel of the half-size image.
 _MAX_STEP = 0.35  # Of the expected inverse depth, where there is little parallax.
 _MIN_PARALLAX = math.radians(0.4)
@@ -26,7 +26,7 @@ _COST_FLOOR, _SHARPNESS = 3.0, 14.0  # A depth's likelihood is (cost + floor) **
 _POOR_COST = 16.0  # A best match this costly counts half.
 _PRIOR_WIDTH = 2.0  # Steps.
 _MATCH_NOISE = 0.25  # Steps.
-_VAGUE = 1.6  # Steps. A pixel whose depth is spread wider than this has measured nothing.
+_VAGUE = 1.1  # Steps. A pixel whose depth is spread wider than this has measured nothing.
 _MIN_RATIO = 0.5  # Of inverse depths. What seems further yet is taken to move with the vehicle.
 
 

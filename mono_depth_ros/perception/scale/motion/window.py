@@ -136,6 +136,8 @@ class Window:
         points = result.points
         good = result.residuals.max(axis=0) < _OUTLIER
         good &= points.inverse_depth > -_OUTLIER * points.sigma
+        good = np.flatnonzero(good)
+        good = good[features.uncrowded(to_pixels(self._camera, points.rays[good]))]
         variance = odometry.scale_variance(result.views, reported, points.inverse_depth, turn_rate)
         stretch = self._keep_scale(before[good], points[good], variance, match.view.angle)
 
