@@ -38,7 +38,11 @@ def room(leg: Material) -> World:
     return World(
         [
             floor(Material((190, 150, 100), pattern("planks"), 1.5)),
-            box([(3.5, 0, 1.5), (0, 3, 1.5), (0, -2.5, 1.5)], [(0.1, 8, 3), *2 * [(12, 0.1, 3)]], wall),
+            box(
+                [(3.5, 0, 1.5), (0, 3, 1.5), (0, -2.5, 1.5)],
+                [(0.1, 8, 3), *2 * [(12, 0.1, 3)]],
+                wall,
+            ),
             box((3.2, -1.2, 0.9), (0.4, 1.2, 1.8), Material(texture=pattern("art"))),
             box((0.4, 0.65, 0.74), (0.95, 1.45, 0.04), wood),
             box(legs, (0.05, 0.05, 0.72), leg),
@@ -88,8 +92,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--model", default="terrestrial")
     model = parser.parse_args().model
-    pipelines = [Pipeline(Settings(model=model, motion=motion)) for motion in (False, True)]
-    print(f"| At {RANGE:g} m | Network alone: depth, sector | With motion: depth, sector |\n|---|---|---|")
+    pipelines = [
+        Pipeline(Settings(model=model, motion=motion, obstacle_band=(0.1, 0.3)))
+        for motion in (False, True)
+    ]
+    print(
+        f"| At {RANGE:g} m | Network alone: depth, sector | With motion: depth, sector |\n|---|---|---|"
+    )
     for approach in approaches():
         found = (ranges(last_frame(pipeline, approach), approach[1][-1]) for pipeline in pipelines)
         print(f"| {approach[0]} |", *(f"{depth:.2f}, {sector:.2f} |" for depth, sector in found))

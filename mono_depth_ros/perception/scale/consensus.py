@@ -5,10 +5,12 @@ import math
 
 from mono_depth_ros.perception.scale.correction import Samples
 from mono_depth_ros.perception.scale.measurement import Measurement
+from mono_depth_ros.perception.scale.motion.status import SOURCE as MOTION
 
 # All in log depth.
 CONTRADICTION = 1.1  # Three times. One sensor alone cannot show that the network is further off.
 _ABSURD = math.log(20)  # No metric model is further off; the reading is.
+_ABSURD_MOTION = math.log(80)  # But close to a bare surface, or high above the ground, it can be.
 _JUMP = 0.2  # A change of scale that needs no confirmation, between exact, simultaneous readings.
 _AGREEMENT = 0.35  # The same between sensors, which see different parts of the network's error.
 DRIFT = 0.3  # How far the network's scale wanders in a second, as the view changes.
@@ -109,7 +111,9 @@ class Consensus:
         return verdict
 
     def _is_sane(self, claim: Claim, verdict: Verdict) -> bool:
-        absurd = self._metric and abs(claim.log_scale) > _ABSURD
+        absurd = self._metric and abs(claim.log_scale) > (
+            _ABSURD_MOTION if claim.measurement.source == MOTION else _ABSURD
+        )
         if absurd:
             verdict.notes.append(
                 f"the readings of {_name(claim)} are far from what the image shows; "

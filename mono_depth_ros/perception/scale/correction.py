@@ -23,6 +23,8 @@ _REACH, _DEPTH_REACH = 0.4, 0.8
 # A point counts half at this many standard deviations from what the others predict. The bar
 # rises with the log of their number, since among many some are far out by chance.
 _OUTLIER, _OUTLIER_GROWTH = 1.8, 0.35
+# Many points can tell more: at MAX_POINTS, a tilt to the side, and a stretch of this much more.
+_SIDE_TILT, _MORE_STRETCH = 0.5, 0.4
 _ROUNDS = 3
 _MAX_BEYOND = 3.0  # In log depth. Further than this from every point, the field stays level.
 _PRIOR_POINTS = 6  # The fitted constants count as this many points in judging the error's size.
@@ -64,7 +66,13 @@ class Correction:
         self._log_scale = np.float32(log_scale)
         self._origin = np.array([(width - 1) / 2, (height - 1) / 2, median(seen)])
         self._units = np.array([width * _REACH, width * _REACH, _DEPTH_REACH])
-        self._broad = np.array([_TILT * _REACH, _STRETCH * _DEPTH_REACH, scale_sigma], "f4") ** 2
+        many = min(len(seen) / MAX_POINTS, 1)
+        slopes = (
+            _SIDE_TILT * many * _REACH,
+            _TILT * _REACH,
+            (_STRETCH + _MORE_STRETCH * many) * _DEPTH_REACH,
+        )
+        self._broad = np.array([*slopes, scale_sigma], np.float32) ** 2
         self._known = self._scaled(np.column_stack([pixels, seen]))
         self._span = float(seen.min()) - _MAX_BEYOND, float(seen.max()) + _MAX_BEYOND
 
@@ -85,7 +93,7 @@ class Correction:
         nodes = self._scaled(grid.nodes)
         cross = _covariance(self._known, nodes, self._broad)
         explained = np.einsum("ij,ij->j", self._inverse @ cross, cross)
-        prior = nodes[:, 1:] ** 2 @ self._broad[:2] + self._broad[2] + LOCAL**2
+        prior = nodes**2 @ self._broad[:3] + self._broad[3] + LOCAL**2
         remaining = np.sqrt(np.maximum(prior - explained, 0) + _NOISE**2) * (self._misfit / _WHOLE)
         return grid.spread(self._weights @ cross + self._log_scale), grid.spread(remaining)
 
@@ -129,14 +137,14 @@ def median(values: np.ndarray) -> float:
 def _covariance(a: np.ndarray, b: np.ndarray, broad: np.ndarray) -> np.ndarray:
     """Between the rows of two N x 3 arrays. Matrix products and in-place steps keep it cheap.
 
-    `broad` holds the variances of the tilt, the stretch and the scale.
+    `broad` holds the variances of the two tilts, the stretch and the scale.
     """
     left = np.column_stack([-2 * a, np.einsum("ij,ij->i", a, a), np.ones(len(a), np.float32)])
     right = np.vstack([b.T, np.ones(len(b), np.float32), np.einsum("ij,ij->i", b, b)])
     result = left @ right  # Squared distances.
     np.sqrt(np.abs(result, out=result), out=result)
     np.exp(np.subtract(np.float32(2 * np.log(LOCAL)), result, out=result), out=result)
-    result += (np.column_stack([a[:, 1:], left[:, 4]]) * broad) @ right[1:4]
+    result += (np.column_stack([a, left[:, 4]]) * broad) @ right[:4]
     return result
 
 

@@ -37,7 +37,9 @@ class Points:
 
     def stretched(self, factor: float) -> "Points":
         """In a world that is `factor` times as large."""
-        return Points(self.rays, self.inverse_depth / factor, self.sigma / factor, self.guess / factor)
+        return Points(
+            self.rays, self.inverse_depth / factor, self.sigma / factor, self.guess / factor
+        )
 
     def joined(self, other: "Points") -> "Points":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)

@@ -112,12 +112,15 @@ def _costs(
     u, v = x / z - 0.5, y / z
 
     columns = u + np.arange(-1, 2, dtype=np.float32)[:, None, None, None]
-    found = cv2.remap(
-        keyframe.texture.edges,
-        columns.reshape(-1, len(_DEPTHS)),
-        np.tile(v.reshape(-1, len(_DEPTHS)), (3, 1)),
-        cv2.INTER_LINEAR,
-    ).reshape(columns.shape) / strengths[..., None]
+    found = (
+        cv2.remap(
+            keyframe.texture.edges,
+            columns.reshape(-1, len(_DEPTHS)),
+            np.tile(v.reshape(-1, len(_DEPTHS)), (3, 1)),
+            cv2.INTER_LINEAR,
+        ).reshape(columns.shape)
+        / strengths[..., None]
+    )
     left, right = _peak(*found)
     stride = np.abs(np.diff(u[0], axis=1, append=u[0, :, -2:-1]))
     cost = ((left + right) / 2) ** 2 / (_SHIFT_NOISE**2 + stride**2 / 8)
@@ -130,5 +133,3 @@ def _costs(
 def _peak(before: np.ndarray, at: np.ndarray, after: np.ndarray) -> np.ndarray:
     """How far from the middle of three samples their parabola peaks."""
     return (after - before) / (2 * np.maximum(2 * at - before - after, 0.05))
-
-

@@ -11,7 +11,7 @@ from mono_depth_ros.perception.scale.motion.projection import Projection
 
 _CHANGED = 0.15  # A pixel whose brightness differs by this share counts half.
 _DARK = 20.0  # Grey levels, added to the brightness that a change is compared with.
-_DRIFT = 0.03  # Of log depth, at each step.
+_SUPPORT_WEIGHT = 2.0  # What a pixel that parallax measured counts for, beyond one that it did not.
 _NEW_SURFACE = 0.2  # In log depth. A past this far from the present counts half.
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -21,7 +21,6 @@ class DepthMap:
     """float32 maps of one size."""
 
     log_depth: np.ndarray
-    variance: np.ndarray  # Of log depth, apart from the overall scale's.
     support: np.ndarray  # From 0 to 1, how far the pixel's own parallax has measured it lately.
     grey: np.ndarray
 
@@ -47,7 +46,7 @@ def carry(
 
     back = Projection(camera, ahead, camera, step.inverse())
     moved = past.log_depth + np.log(forward.ratio)
-    maps = cv2.merge([moved, past.variance + _DRIFT**2, past.support, past.grey])
+    maps = cv2.merge([moved, past.support, past.grey])
     maps = cv2.remap(maps, back.u, back.v, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     carried = DepthMap(*cv2.split(maps))
     change = cv2.blur(cv2.absdiff(carried.grey, grey), (3, 3))
@@ -55,18 +54,12 @@ def carry(
     return carried, (back.in_view() & (ahead > 0)) / (1 + (change * change) ** 2)
 
 
-def blend(now: DepthMap, past: DepthMap, weight: np.ndarray) -> DepthMap:
-    """Weigh a map against the past, which has `weight` where both are equally sure.
-
-    Their errors are much alike, so the variance does not shrink.
-    """
-    gap = past.log_depth - now.log_depth
+def blend(
+    log_depth: np.ndarray, past: DepthMap, weight: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Mix in the past, at about `weight` times the present. Returns the map and its support."""
+    gap = past.log_depth - log_depth
     surprise = (1 - past.support) * (gap / _NEW_SURFACE) ** 2
-    weight = weight * now.variance / past.variance / (1 + surprise)
+    weight = weight * (1 + _SUPPORT_WEIGHT * past.support) / (1 + surprise)
     share = weight / (1 + weight)
-    return DepthMap(
-        now.log_depth + share * gap,
-        now.variance + share * (past.variance - now.variance),
-        share * past.support,
-        now.grey,
-    )
+    return log_depth + share * gap, share * past.support

@@ -24,6 +24,10 @@ _PARALLAXES = (math.radians(2.5), math.radians(1.3))
 _INERTIA = 1.5  # The weight of the past against an equally sure present.
 _MAX_RESCALE = 0.15  # When the whole map moves by more, the scale was corrected: follow at once.
 _MIN_TRUST = 0.5
+# The error of a refined pixel: a floor, a share of the squared change that refining made, a share
+# of the step to its neighbours, and the network's error where nothing nearby was measured.
+_FLOOR, _CHANGE_SHARE, _STEP_SHARE, _UNMEASURED = 0.05, 0.6, 0.27, 0.28
+_NEARBY = 0.2  # Of the map's side.
 
 
 class Refiner:
@@ -57,16 +61,16 @@ class Refiner:
         shared = (trust[::4, ::4] > _MIN_TRUST) & np.isfinite(gaps)
         return (median(gaps[shared]), float(shared.mean())) if shared.any() else (0.0, 0.0)
 
-    def steady(self, log_depth: np.ndarray, variance: np.ndarray, inertia: float) -> DepthMap:
-        """Blend maps of the refiner's size with the past, at `inertia` times its usual weight."""
-        now = DepthMap(log_depth, variance, np.zeros_like(variance), self._grey)
+    def steady(self, log_depth: np.ndarray, inertia: float) -> DepthMap:
+        """Blend a map of the refiner's size with the past, at `inertia` times its usual weight."""
         if self._past is None:
-            return now
+            return DepthMap(log_depth, np.zeros_like(log_depth), self._grey)
         past, trust = self._past
         gap, _ = self.remembered_scale(log_depth)
         rescale = -gap * min(abs(gap) / _MAX_RESCALE, 1) ** 2
         past = dataclasses.replace(past, log_depth=past.log_depth + np.float32(rescale))
-        return memory.blend(now, past, trust * np.float32(inertia * _INERTIA))
+        weight = trust * np.float32(inertia * _INERTIA)
+        return DepthMap(*memory.blend(log_depth, past, weight), self._grey)
 
     def sharpen(self, now: DepthMap, texture: Texture, keyframes: Sequence[Keyframe]) -> DepthMap:
         typical = math.exp(-median(now.log_depth[::4, ::4]))
@@ -75,11 +79,25 @@ class Refiner:
             return now
         expected = cv2.resize(now.log_depth, self._grid.size)
         swept = sweep(texture, keyframe, self._grid, expected).resized(self.camera)
-        log_depth, variance, gain = spread(now.log_depth, now.variance, swept)
-        return DepthMap(log_depth, variance, now.support + (1 - now.support) * gain / 2, now.grey)
+        log_depth, gain = spread(now.log_depth, swept)
+        return DepthMap(log_depth, now.support + (1 - now.support) * gain / 2, now.grey)
 
     def remember(self, now: DepthMap) -> None:
         self._last = now
+
+
+def shape_variance(before: np.ndarray, now: DepthMap) -> np.ndarray:
+    """Of log depth in a map that was refined from `before`, apart from the overall scale's."""
+    change = cv2.blur((now.log_depth - before) ** 2, (3, 3))
+    step = cv2.morphologyEx(now.log_depth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    side = max(round(_NEARBY * math.sqrt(before.size)), 1)
+    unmeasured = (1 - now.support) * (1 - cv2.blur(now.support, (side, side)))
+    return (
+        _FLOOR**2
+        + _CHANGE_SHARE * change
+        + (_STEP_SHARE * step) ** 2
+        + (_UNMEASURED * unmeasured) ** 2
+    )
 
 
 def _with_pixels(camera: Camera, count: int) -> Camera:

@@ -12,32 +12,28 @@ _COARSE_PIXELS = 32 * 24  # The windows are fitted on a grid of this many.
 # A window's offset and slope count half at these mean weights.
 _OFFSET_PRIOR, _SLOPE_PRIOR = 8.0, 0.25
 _MAX_WEIGHT = 0.04**-2
-_MV=1
+_MV = 1
 _OUTLIER = 0.4  # In log depth. A measurement this far off counts half in its window.
 _OWN_ERROR = 0.15  # Of log depth: the part that a pixel does not share with its window.
-_WINDOW_SHARE, _OWN_SHARE = 0.4, 0.7  # Of the variance, that each step removes at most.
 
 
-def spread(
-    log_depth: np.ndarray, variance: np.ndarray, swept: Swept
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The new map, its variance, and from 0 to 1 how far each pixel was itself measured."""
+def spread(log_depth: np.ndarray, swept: Swept) -> tuple[np.ndarray, np.ndarray]:
+    """The corrected map, and from 0 to 1 how far each pixel was itself measured."""
     weight = swept.weight / (1 + swept.weight / _MAX_WEIGHT)
     result = log_depth
     for window in _WINDOWS:
-        shift, covered = _fit_windows(result, swept.log_depth - result, weight, window)
-        result, variance = result + shift, variance * (1 - _WINDOW_SHARE * covered)
+        result = result + _fit_windows(result, swept.log_depth - result, weight, window)
     gain = weight / (weight + _OWN_ERROR**-2)
     shift = result + gain * (swept.log_depth - result) - log_depth
     # What is measured around a thing that moves is its background, and must not swallow it.
-    shift -= _MV*swept.moving * np.maximum(shift, 0)
-    return log_depth + shift, variance * (1 - _OWN_SHARE * gain), gain
+    shift -= _MV * swept.moving * np.maximum(shift, 0)
+    return log_depth + shift, gain
 
 
 def _fit_windows(
     log_depth: np.ndarray, error: np.ndarray, weight: np.ndarray, window: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """The error, fitted in each window as a line in log depth, and how far each was measured.
+) -> np.ndarray:
+    """The error, fitted in each window as a line in log depth.
 
     This is a guided filter: what is measured on an object moves it, and not its background.
     """
@@ -62,6 +58,6 @@ def _fit_windows(
     determinant = total * sum_xx - sum_x * sum_x
     slope = (total * sum_xe - sum_x * sum_e) / determinant
     offset = (sum_xx * sum_e - sum_x * sum_xe) / determinant - slope * centre
-    fitted = cv2.blur(cv2.merge([slope, offset, 1 - _OFFSET_PRIOR / total]), (side, side))
-    slope, offset, covered = cv2.split(cv2.resize(fitted, (width, height)))
-    return slope * x + offset, covered
+    fitted = cv2.blur(cv2.merge([slope, offset]), (side, side))
+    slope, offset = cv2.split(cv2.resize(fitted, (width, height)))
+    return slope * x + offset

@@ -15,7 +15,7 @@ from mono_depth_ros.perception.scale.measurement import Measurement
 from mono_depth_ros.perception.scale.motion.bars import measure_bars
 from mono_depth_ros.perception.scale.motion.features import Texture, tracking_size
 from mono_depth_ros.perception.scale.motion.rays import sample, to_pixels, transfer
-from mono_depth_ros.perception.scale.motion.refinement import Refiner
+from mono_depth_ros.perception.scale.motion.refinement import Refiner, shape_variance
 from mono_depth_ros.perception.scale.motion.status import SOURCE, MotionStatus
 from mono_depth_ros.perception.scale.motion.tracker import PoseAt, Tracked, Tracker
 from mono_depth_ros.perception.scale.motion.uprights import Uprights
@@ -28,12 +28,11 @@ _MAX_POINT_SIGMA = 0.2
 _SURE_SCALE = 0.12  # A scale this sure is always used,
 _MAX_SCALE_SIGMA = 0.35  # and one up to this only where it contradicts the network
 _CONTRADICTION = 3.0  # by this many standard deviations.
-_MIN_SHAPE_SIGMA = 0.03
 _NEW_VIEW_SIGMA = 0.2  # What a carried scale loses while the view is replaced once.
 _MIN_OVERLAP = 0.2
 _MAX_CARRY = 3.0  # Seconds for which the last map stands in for a measurement.
 _SUPPORTED = 0.6  # With this support, a pixel is a surface though the network saw none.
-_ERROR_GAIN = 1.0
+_FILTER_SHARE = 0.03  # Of the filter's variance, which knows nothing of the refinement.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -100,13 +99,10 @@ class Motion:
             refiner.forget()
             return estimate
         size, full = refiner.camera.size, self.view.work.size
-        shared = np.float32(self._scale.sigma**2 if self._scale else 0)
         fill = np.float32(median(estimate.log_depth[known][::7]))
         before = cv2.resize(np.where(known, estimate.log_depth, fill), size)
-        variance = cv2.resize(np.where(known, estimate.error, 1) ** 2, size)
-        variance = np.fmax(variance - shared, np.float32(_MIN_SHAPE_SIGMA**2))
 
-        now = refiner.steady(before, variance, 1 if self._texture else _BRIDGED_INERTIA)
+        now = refiner.steady(before, 1 if self._texture else _BRIDGED_INERTIA)
         if self._texture:
             bars = None
             if self._triangulated and estimate.status.measured:
@@ -118,12 +114,14 @@ class Motion:
         log_depth = estimate.log_depth + cv2.resize(now.log_depth - before, full)
         if self._texture:
             self._tracker.add_features(log_depth)
-        variance = cv2.resize(now.variance, full)
+        variance = estimate.error**2
+        if self._scale and estimate.status.measured:
+            shape = cv2.resize(shape_variance(before, now), full)
+            variance = shape + _FILTER_SHARE * variance + np.float32(self._scale.sigma**2)
         surface = cv2.resize(now.support, full) > _SUPPORTED
         surface |= self._uprights.draw(self._bridge, self.view.work, log_depth, variance)
-        self.debug = before, now, variance, shared, estimate.error
         log_depth[void & ~surface] = np.nan
-        error = np.sqrt(variance * _ERROR_GAIN**2 + shared)
+        error = np.sqrt(variance)
         return dataclasses.replace(estimate, log_depth=log_depth, error=error)
 
     def _points(self, step: Pose | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -16,7 +16,7 @@ from mono_depth_ros.perception.scale.motion.rays import to_pixels, to_rays, tran
 _MAX_GAP, _MAX_LEAN, _SAME_DEPTH = 6, 0.12, 0.25
 _MIN_BARS = 3
 _IMAGES, _MIN_SIGHTINGS = 5, 2  # An upright counts once two of the last five images show it.
-_SIGMA = 0.08  # Of log depth.
+_SIGMA = 0.1  # Of log depth.
 
 
 @dataclasses.dataclass(frozen=True)

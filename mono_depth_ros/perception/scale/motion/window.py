@@ -161,7 +161,11 @@ class Window:
         past = self.scale_variance + _SCALE_DRIFT**2 + (_TURN_DRIFT * turn) ** 2
         past += median(np.abs(ratios - change)) ** 2
         # Successive windows share most of their steps, which must not count again each time.
-        gain = past / (past + _REUSE * variance) if variance > past else 1 - variance / past * _REUSE / (1 + _REUSE)
+        gain = (
+            past / (past + _REUSE * variance)
+            if variance > past
+            else 1 - variance / past * _REUSE / (1 + _REUSE)
+        )
         self.scale_variance = min((1 - gain) * past, variance) if gain < 1 else variance
         return math.exp((1 - gain) * change)
 
