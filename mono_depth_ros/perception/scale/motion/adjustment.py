@@ -13,6 +13,8 @@ import numpy as np
 from mono_depth_ros.perception.geometry.pose import Pose
 from mono_depth_ros.perception.scale.motion.odometry import rotation_sigma, translation_sigma
 
+MIN_TRACKS = 8  # Fewer points than this measure nothing.
+_KNOWN = 0.15  # A depth with a smaller relative sigma can check the odometry.
 _CAUCHY = 2.0  # An observation counts half at this many standard deviations.
 _POSE_CAUCHY = 4.0  # The same for the odometry.
 _GUESS_SIGMA = 1.5  # Of an inverse depth that only the network has given, relative to itself.
@@ -49,6 +51,10 @@ class Points:
     def relative_sigma(self) -> np.ndarray:
         """The standard deviation of log depth."""
         return self.sigma / np.maximum(self.inverse_depth, 1e-9)
+
+    @property
+    def known(self) -> np.ndarray:
+        return self.sigma < _KNOWN * self.inverse_depth
 
 
 NO_POINTS = Points(np.empty((0, 2)), np.empty(0), np.empty(0), np.empty(0))

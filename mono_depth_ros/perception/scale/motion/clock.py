@@ -13,7 +13,8 @@ _SPAN = 0.25  # Seconds. Over a shorter step, the motion changes too little to t
 _MAX_ROWS = 64
 _SHARPNESS = 4.0  # Lets differences well inside the odometry's usual error count too.
 _MEMORY = 0.95  # The weight of the evidence so far, at each step.
-# Another offset takes over when its cost is lower by this much, and by this share.
+# Another offset takes over when its cost is lower by this much, and by this share. Once the
+# stamps are known to be off, a quarter of the share will do.
 _MIN_GAIN, _MIN_SHARE = 3.0, 0.15
 
 
@@ -64,7 +65,8 @@ class ClockOffset:
         costs += np.log1p(shifts / translation_sigma(length, angle) ** 2)
         self._costs = _MEMORY * self._costs + costs
         best, cost = int(self._costs.argmin()), self._costs[self._best]
-        if cost - self._costs[best] > max(_MIN_GAIN, _MIN_SHARE * cost):
+        share = _MIN_SHARE if self.seconds == 0 else _MIN_SHARE / 4
+        if cost - self._costs[best] > max(_MIN_GAIN, share * cost):
             self._best = best
 
 

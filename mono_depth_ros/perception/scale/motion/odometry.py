@@ -39,26 +39,26 @@ class CheckedStep:
     pose: Pose
     wrong_length: str = ""  # What is wrong with the length, for people.
     wrong_direction: float = 0.0  # The angle between the two, where it is too large; radians.
-    wrong_turn: bool = False
+    turn_misfit: float = 0.0  # The squared error of its turn, in variances.
 
 
 def check_step(reported: Pose, seen: Pose, length_known: bool) -> CheckedStep:
     """Compare the odometry's step with the image's, whose length needs points of known depth."""
-    wrong_turn = (seen.inverse() @ reported).angle > _CONTRADICTION * rotation_sigma(seen.angle)
-    rotation = seen.rotation if wrong_turn else reported.rotation
+    misfit = ((seen.inverse() @ reported).angle / rotation_sigma(seen.angle)) ** 2
+    rotation = seen.rotation if misfit > _CONTRADICTION**2 else reported.rotation
     length, seen_length = math.hypot(*reported.translation), math.hypot(*seen.translation)
     slack = _CONTRADICTION * translation_sigma(0.0, seen.angle)
     longer, shorter = max(length, seen_length), min(length, seen_length)
     if length_known and longer > _MAX_STRETCH * shorter + slack:
         problem = f"odometry moved {length:.2f} m where the image shows {seen_length:.2f} m"
-        return CheckedStep(Pose(rotation, seen.translation), problem, 0.0, wrong_turn)
+        return CheckedStep(Pose(rotation, seen.translation), problem, 0.0, misfit)
 
     translation, angle = reported.translation, 0.0
     rescaled = seen.translation * (length / max(seen_length, 1e-9))
     miss = math.dist(rescaled, translation)
     if shorter > slack and miss > _CONTRADICTION * translation_sigma(length, seen.angle):
         translation, angle = rescaled, 2 * math.asin(min(miss / (2 * length), 1))
-    return CheckedStep(Pose(rotation, translation), "", angle, wrong_turn)
+    return CheckedStep(Pose(rotation, translation), "", angle, misfit)
 
 
 def follows_on(step: Pose, before: Pose) -> bool:

@@ -12,6 +12,7 @@ from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.scale.correction import median
 from mono_depth_ros.perception.scale.fusion import Estimate
 from mono_depth_ros.perception.scale.measurement import Measurement
+from mono_depth_ros.perception.scale.motion.adjustment import MIN_TRACKS
 from mono_depth_ros.perception.scale.motion.bars import measure_bars
 from mono_depth_ros.perception.scale.motion.features import Texture, tracking_size
 from mono_depth_ros.perception.scale.motion.rays import sample, to_pixels, transfer
@@ -19,7 +20,6 @@ from mono_depth_ros.perception.scale.motion.refinement import Refiner, shape_var
 from mono_depth_ros.perception.scale.motion.status import SOURCE, MotionStatus
 from mono_depth_ros.perception.scale.motion.tracker import PoseAt, Tracked, Tracker
 from mono_depth_ros.perception.scale.motion.uprights import Uprights
-from mono_depth_ros.perception.scale.motion.window import MIN_TRACKS
 
 _PERIOD = 0.085  # Seconds. A faster camera's images are not all tracked; odometry bridges them.
 _BRIDGED_INERTIA = 3.0

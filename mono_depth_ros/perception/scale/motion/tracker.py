@@ -9,17 +9,22 @@ import numpy as np
 from mono_depth_ros.perception.geometry.pose import IDENTITY, Pose
 from mono_depth_ros.perception.scale.correction import median
 from mono_depth_ros.perception.scale.motion import features, odometry
-from mono_depth_ros.perception.scale.motion.adjustment import NO_POINTS, Points
+from mono_depth_ros.perception.scale.motion.adjustment import MIN_TRACKS, NO_POINTS, Points
 from mono_depth_ros.perception.scale.motion.clock import ClockOffset
 from mono_depth_ros.perception.scale.motion.features import Texture
 from mono_depth_ros.perception.scale.motion.rays import sample, to_pixels, to_rays
-from mono_depth_ros.perception.scale.motion.window import MIN_TRACKS, Keyframe, Match, Window
+from mono_depth_ros.perception.scale.motion.window import Keyframe, Match, Window
 
 PoseAt = Callable[[float], Pose | None]
 
-# The image alone may carry the scale over this many keyframes, if as many have confirmed it.
-_MAX_CREDIT = 20
-_CLOCK_JUMP = 0.07  # Seconds. After a larger change of the offset, the window's poses are wrong.
+# Each keyframe that confirms the scale earns one credit, and one that the image alone must carry
+# costs three. With none left, it is the scale that was wrong, and it is measured anew.
+_MAX_CREDIT, _FAULT_COST = 60, 3
+_CLOCK_JUMP = 0.045  # Seconds. After a larger change of the offset, the window's poses are wrong.
+# Odometry whose turns fit the image worse than usual is trusted that much less for lengths too.
+_USUAL_MISFIT, _MAX_MISFIT = 4.0, 100.0
+_RECENT = 0.3  # The weight of the newest step, in running means.
+_ASKEW = math.radians(15)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,6 +55,8 @@ class Tracker:
         self._credit = 0
         self._doubted = False  # Whether the last image contradicted the odometry.
         self._turn_rate = 0.0
+        self._misfit = 0.0  # Of the odometry's recent turns, in variances.
+        self._askew = 0.0  # The recent angle between its direction and the image's, where large.
         self._wants_features = False
 
     def bridge(self, stamp: float, pose_at: PoseAt, period: float) -> Pose | None:
@@ -84,6 +91,8 @@ class Tracker:
         if self.clock.seconds != offset:
             self._pose = pose_at(stamp - self.clock.seconds) or pose
             self._key_pose = pose_at(self._key_stamp - self.clock.seconds) or self._key_pose
+        if abs(self.clock.seconds - offset) > _CLOCK_JUMP:
+            return self._restart(texture, "the camera's clock offset has changed", self._step)
         self._turn_rate = self._step.angle / max(stamp - last_stamp, 1e-3)
         return self._triangulate(window, match)
 
@@ -109,23 +118,31 @@ class Tracker:
         checked = odometry.check_step(reported, match.view, match.length_known)
         problem = checked.wrong_length
         self._doubted = bool(problem)
+        self._misfit += _RECENT * (min(checked.turn_misfit, _MAX_MISFIT) - self._misfit)
+        distrust = max(self._misfit / _USUAL_MISFIT, 1)
         if not window.needs_keyframe(match):
-            points, variance = match.points_in_view(), window.scale_variance
+            points, variance = match.points_in_view(), window.scale.variance
             if not match.length_known:
-                variance = odometry.scale_variance(
+                variance = distrust * odometry.scale_variance(
                     [match.view], [reported], points.inverse_depth, self._turn_rate
                 )
             back = match.view.inverse()
             keyframes = (dataclasses.replace(k, view=back @ k.view) for k in window.keyframes)
             return Tracked(points, self._step, variance, tuple(keyframes), problem)
 
-        self._credit = min(self._credit + (-1 if problem else 1), _MAX_CREDIT)
+        self._credit = min(self._credit + (-_FAULT_COST if problem else 1), _MAX_CREDIT)
         if self._credit < 0:
             return self._restart(match.texture, problem, self._step)
-        window.add_keyframe(match, checked.pose, self._turn_rate)
+        window.add_keyframe(match, checked.pose, self._turn_rate, distrust)
         self._begin_keyframe()
+        self._askew += _RECENT * (checked.wrong_direction - self._askew)
+        if self._askew > _ASKEW and not problem:
+            problem = (
+                f"the image moves {math.degrees(self._askew):.0f} degrees away from the odometry's "
+                "direction; check the camera's mounting angles"
+            )
         older = tuple(window.keyframes[1:])
-        return Tracked(window.points, self._step, window.scale_variance, older, problem)
+        return Tracked(window.points, self._step, window.scale.variance, older, problem)
 
     def _restart(self, texture: Texture, problem: str, step: Pose | None = None) -> Tracked:
         self._window, self._credit = Window(texture), 0

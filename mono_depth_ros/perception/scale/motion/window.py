@@ -8,7 +8,7 @@ import numpy as np
 from mono_depth_ros.perception.geometry.pose import IDENTITY, Pose
 from mono_depth_ros.perception.scale.correction import median
 from mono_depth_ros.perception.scale.motion import features, odometry
-from mono_depth_ros.perception.scale.motion.adjustment import NO_POINTS, Points, adjust
+from mono_depth_ros.perception.scale.motion.adjustment import MIN_TRACKS, NO_POINTS, Points, adjust
 from mono_depth_ros.perception.scale.motion.features import Texture
 from mono_depth_ros.perception.scale.motion.rays import (
     fit_plane,
@@ -17,17 +17,14 @@ from mono_depth_ros.perception.scale.motion.rays import (
     to_rays,
     transfer,
 )
+from mono_depth_ros.perception.scale.motion.running_scale import RunningScale
 
-MIN_TRACKS = 8
 _MAX_KEYFRAMES = 6
 _TRACK_NOISE = 0.4  # Pixels of the tracked image, along each axis.
 _OUTLIER = 3.0  # Standard deviations.
-_KNOWN = 0.15  # A depth with a smaller relative sigma can check the odometry.
 # A view becomes a keyframe past this median parallax, this turn, or with fewer of its tracks left.
 _KEY_PARALLAX, _KEY_TURN, _KEY_SHARE = math.radians(1.2), math.radians(10), 0.7
 _FIRST_PARALLAX = math.radians(0.6)  # The same while no depth is known.
-_SCALE_DRIFT, _TURN_DRIFT = 0.01, 0.1  # Of the log scale, at each keyframe and for each radian.
-_REUSE = 3.0
 _GOOD_SHARE = 0.5  # Of the features in view. With fewer found, other starts are tried.
 _MIN_SHARE = 0.25
 _STRETCHES = 2.0 ** np.arange(-3, 3.5, 0.5)  # Of the odometry's step, against the expected depth.
@@ -72,14 +69,14 @@ class Window:
     def __init__(self, texture: Texture) -> None:
         self.keyframes = [Keyframe(texture, IDENTITY, IDENTITY)]
         self.points = NO_POINTS
-        self.scale_variance = math.inf  # Of the log scale, apart from the odometry's bias.
+        self.scale = RunningScale()
         self._seen = np.empty((0, 0, 2))  # Older keyframes x points x (x, y), or NaN.
         self._camera = texture.camera
         self._noise = _TRACK_NOISE / math.sqrt(self._camera.fx * self._camera.fy)
 
     @property
     def has_depths(self) -> bool:
-        return np.count_nonzero(self.points.relative_sigma < _KNOWN) >= MIN_TRACKS
+        return np.count_nonzero(self.points.known) >= MIN_TRACKS
 
     def add_points(self, rays: np.ndarray, guess: np.ndarray) -> None:
         """Start tracks in the newest keyframe, at guessed inverse depths."""
@@ -122,8 +119,11 @@ class Window:
             or len(match.rays) < _KEY_SHARE * len(self.points)
         )
 
-    def add_keyframe(self, match: Match, step: Pose, turn_rate: float) -> None:
-        """Anchor the points in `match`, an odometry `step` on, and adjust the whole window."""
+    def add_keyframe(self, match: Match, step: Pose, turn_rate: float, distrust: float) -> None:
+        """Anchor the points in `match`, an odometry `step` on, and adjust the whole window.
+
+        `distrust` multiplies the variance of the scale that the odometry gives.
+        """
         seen = np.concatenate([match.points.rays[None], self._seen[:, match.tracks]])
         kept = self._choose(seen)
         older, seen = [self.keyframes[index] for index in kept], seen[kept]
@@ -139,35 +139,15 @@ class Window:
         good = np.flatnonzero(good)
         good = good[features.uncrowded(to_pixels(self._camera, points.rays[good]))]
         variance = odometry.scale_variance(result.views, reported, points.inverse_depth, turn_rate)
-        stretch = self._keep_scale(before[good], points[good], variance, match.view.angle)
+        stretch = self.scale.update(
+            before[good], points[good], distrust * variance, match.view.angle
+        )
 
         self.points, self._seen = points[good].stretched(stretch), seen[:, good]
         self.keyframes = [Keyframe(match.texture, IDENTITY, IDENTITY)] + [
             Keyframe(keyframe.texture, Pose(view.rotation, stretch * view.translation), pose)
             for keyframe, view, pose in zip(older, result.views, reported, strict=True)
         ]
-
-    def _keep_scale(self, before: Points, after: Points, variance: float, turn: float) -> float:
-        """A Kalman step between the scale that the points had, and the odometry's in this window.
-
-        Returns the factor for the lengths that the odometry gave.
-        """
-        known = (before.relative_sigma < _KNOWN) & (after.relative_sigma < _KNOWN)
-        if np.count_nonzero(known) < MIN_TRACKS or self.scale_variance == math.inf:
-            self.scale_variance = variance
-            return 1.0
-        ratios = np.log(after.inverse_depth[known] / before.inverse_depth[known])
-        change = median(ratios)
-        past = self.scale_variance + _SCALE_DRIFT**2 + (_TURN_DRIFT * turn) ** 2
-        past += median(np.abs(ratios - change)) ** 2
-        # Successive windows share most of their steps, which must not count again each time.
-        gain = (
-            past / (past + _REUSE * variance)
-            if variance > past
-            else 1 - variance / past * _REUSE / (1 + _REUSE)
-        )
-        self.scale_variance = min((1 - gain) * past, variance) if gain < 1 else variance
-        return math.exp((1 - gain) * change)
 
     def _choose(self, seen: np.ndarray) -> list[int]:
         """Which keyframes stay: those that share points, spread over the longest baseline."""
@@ -198,7 +178,7 @@ class Window:
         if len(tracks) < MIN_TRACKS:
             return None
         points, rays = points[tracks], to_rays(camera, pixels[tracks])
-        known = points.relative_sigma < _KNOWN
+        known = points.known
         keep = np.count_nonzero(known) >= MIN_TRACKS
         view = start if keep else Pose(start.rotation, reported.translation)
         iterations = 2 if keep else 5
