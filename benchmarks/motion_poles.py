@@ -96,9 +96,7 @@ def main() -> None:
         Pipeline(Settings(model=model, motion=motion, obstacle_band=(0.1, 0.3)))
         for motion in (False, True)
     ]
-    print(
-        f"| At {RANGE:g} m | Network alone: depth, sector | With motion: depth, sector |\n|---|---|---|"
-    )
+    print(f"| At {RANGE:g} m | Network: depth, sector | Motion: depth, sector |\n|---|---|---|")
     for approach in approaches():
         found = (ranges(last_frame(pipeline, approach), approach[1][-1]) for pipeline in pipelines)
         print(f"| {approach[0]} |", *(f"{depth:.2f}, {sector:.2f} |" for depth, sector in found))

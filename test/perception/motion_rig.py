@@ -71,7 +71,7 @@ class Rig:
         return Prediction(log_depth.astype(np.float32), np.full_like(bulge, 0.15), void)
 
     def see(self, stamp, pose, odometry=None, image=None):
-        """The frame for a camera that is really at `pose`, with `ratio`: its depth over the truth."""
+        """Process an image of a camera that is really at `pose`."""
         self._pose = pose
         image = draw(pose) if image is None else image
         noisy = cv2.add(image, self._rng.integers(0, 4, image.shape, np.uint8))

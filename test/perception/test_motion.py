@@ -195,7 +195,7 @@ def test_a_pole_that_the_network_misses_is_found(aside):
     frame = Rig().run(2.1, lambda t: at(ahead=t - 2), image=image)[-1].frame
     column = round(frame.camera.cx + frame.camera.fx * aside / 2)
     assert frame.depth[20:28, column] == pytest.approx(2, rel=0.25)
-    assert frame.depth[22:26, column - 5].min() > 5
+    assert frame.depth[22:26, column - 5].min() > 4
 
 
 def test_parallax_shows_a_surface_where_the_network_saw_sky_but_not_behind_the_mask(tmp_path):

@@ -24,6 +24,7 @@ _NEAREST = 0.8  # Metres. The search reaches this near,
 _MIN_SPAN, _MAX_SPAN = 4.0, 30.0  # and its furthest depth is this many times its nearest.
 _MAX_VIEWS = 4
 _FADED = 0.3  # Of an edge's strength. Another background may leave so little of it.
+_FLAT = 0.1  # Keeps the place of a very soft edge finite.
 _SHIFT_NOISE, _WIDTH_NOISE = 0.4, 0.3
 _MAX_STRIDE = 2.0  # A view in which the next depth moves a bar further can miss it.
 _MISMATCH, _UNSEEN = 8.0, 4.0  # The cost of a view, in variances.
@@ -78,13 +79,17 @@ def _find_bars(edges: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     band, column = np.nonzero(peaks & (size[:, 1:-1] > _MIN_EDGE))
     column = column + 1
     strength = bands[band, column]
-    place = column + _peak(*(bands[band, column + k] / strength for k in (-1, 0, 1)))
+    # An edge lies where the steps one pixel to either side of it are equal.
+    around = np.clip(column + np.arange(-2, 3)[:, None], 0, bands.shape[1] - 1)
+    far_left, left, _, right, far_right = np.maximum(bands[band, around] / strength, 0)
+    slope = 1 + np.abs(right - left) - np.where(right > left, far_right, far_left)
+    place = column + np.clip((right - left) / np.maximum(slope, _FLAT), -0.5, 0.5)
 
     # A bar's edges are neighbours in the list, or have one weak edge between them.
-    left = np.concatenate([np.arange(len(band) - 1), np.arange(len(band) - 2)])
-    right = np.concatenate([np.arange(1, len(band)), np.arange(2, len(band))])
-    pairs = np.stack([left, right])
-    pairs = pairs[:, (band[left] == band[right]) & (place[right] - place[left] <= _MAX_WIDTH)]
+    first = np.concatenate([np.arange(len(band) - 1), np.arange(len(band) - 2)])
+    second = np.concatenate([np.arange(1, len(band)), np.arange(2, len(band))])
+    pairs = np.stack([first, second])
+    pairs = pairs[:, (band[first] == band[second]) & (place[second] - place[first] <= _MAX_WIDTH)]
     pairs = pairs[:, strength[pairs].prod(axis=0) < 0]
     pairs = pairs[:, np.lexsort((-np.abs(strength[pairs]).min(axis=0), band[pairs[0]]))]
     band = band[pairs[0]]
@@ -121,15 +126,11 @@ def _costs(
         ).reshape(columns.shape)
         / strengths[..., None]
     )
-    left, right = _peak(*found)
+    before, at, after = np.maximum(found, 0)
+    left, right = (after - before) / np.maximum(1.5 * at, _FLAT)
     stride = np.abs(np.diff(u[0], axis=1, append=u[0, :, -2:-1]))
     cost = ((left + right) / 2) ** 2 / (_SHIFT_NOISE**2 + stride**2 / 8)
     cost += ((left - right) / _WIDTH_NOISE) ** 2
-    cost[found[1].min(axis=0) < _FADED] = _MISMATCH
+    cost[at.min(axis=0) < _FADED] = _MISMATCH
     unseen = (u[0] < 1) | (u[1] > camera.width - 2) | (v[0] < 0) | (v[0] > camera.height - 1)
     return np.where(unseen | (stride > _MAX_STRIDE), _UNSEEN, np.minimum(cost, _MISMATCH))
-
-
-def _peak(before: np.ndarray, at: np.ndarray, after: np.ndarray) -> np.ndarray:
-    """How far from the middle of three samples their parabola peaks."""
-    return (after - before) / (2 * np.maximum(2 * at - before - after, 0.05))

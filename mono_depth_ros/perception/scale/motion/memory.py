@@ -55,11 +55,11 @@ def carry(
 
 
 def blend(
-    log_depth: np.ndarray, past: DepthMap, weight: np.ndarray
+    log_depth: np.ndarray, past: DepthMap, trust: np.ndarray, inertia: float
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Mix in the past, at about `weight` times the present. Returns the map and its support."""
+    """Mix in the past, at about `inertia` times the present. Returns the map and its support."""
     gap = past.log_depth - log_depth
     surprise = (1 - past.support) * (gap / _NEW_SURFACE) ** 2
-    weight = weight * (1 + _SUPPORT_WEIGHT * past.support) / (1 + surprise)
-    share = weight / (1 + weight)
+    weight = inertia * (1 + _SUPPORT_WEIGHT * past.support) / (1 + surprise)
+    share = trust * weight / (1 + weight)
     return log_depth + share * gap, share * past.support

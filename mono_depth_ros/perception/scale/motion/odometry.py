@@ -38,7 +38,7 @@ class CheckedStep:
 
     pose: Pose
     wrong_length: str = ""  # What is wrong with the length, for people.
-    wrong_direction: float = 0.0  # The angle between the two, where it is too large; radians.
+    askew: float = 0.0  # The angle between the two directions, if the step is long enough to tell.
     turn_misfit: float = 0.0  # The squared error of its turn, in variances.
 
 
@@ -56,8 +56,10 @@ def check_step(reported: Pose, seen: Pose, length_known: bool) -> CheckedStep:
     translation, angle = reported.translation, 0.0
     rescaled = seen.translation * (length / max(seen_length, 1e-9))
     miss = math.dist(rescaled, translation)
-    if shorter > slack and miss > _CONTRADICTION * translation_sigma(length, seen.angle):
-        translation, angle = rescaled, 2 * math.asin(min(miss / (2 * length), 1))
+    if shorter > slack:
+        angle = 2 * math.asin(min(miss / (2 * length), 1))
+        if miss > _CONTRADICTION * translation_sigma(length, seen.angle):
+            translation = rescaled
     return CheckedStep(Pose(rotation, translation), "", angle, misfit)
 
 

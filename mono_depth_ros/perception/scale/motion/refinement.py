@@ -24,9 +24,10 @@ _PARALLAXES = (math.radians(2.5), math.radians(1.3))
 _INERTIA = 1.5  # The weight of the past against an equally sure present.
 _MAX_RESCALE = 0.15  # When the whole map moves by more, the scale was corrected: follow at once.
 _MIN_TRUST = 0.5
-# The error of a refined pixel: a floor, a share of the squared change that refining made, a share
-# of the step to its neighbours, and the network's error where nothing nearby was measured.
-_FLOOR, _CHANGE_SHARE, _STEP_SHARE, _UNMEASURED = 0.05, 0.6, 0.27, 0.28
+# The error of a refined pixel: a floor, a share of the change that refining made, a share of the
+# step to its nearest neighbour, and the network's error where nothing nearby was measured.
+_FLOOR, _CHANGE_SHARE, _STEP_SHARE, _UNMEASURED = 0.06, 0.9, 0.6, 0.28
+_NEARER_SHARE = 0.2  # What moved nearer was mostly found. What moved further may itself be moving.
 _NEARBY = 0.2  # Of the map's side.
 
 
@@ -69,8 +70,7 @@ class Refiner:
         gap, _ = self.remembered_scale(log_depth)
         rescale = -gap * min(abs(gap) / _MAX_RESCALE, 1) ** 2
         past = dataclasses.replace(past, log_depth=past.log_depth + np.float32(rescale))
-        weight = trust * np.float32(inertia * _INERTIA)
-        return DepthMap(*memory.blend(log_depth, past, weight), self._grey)
+        return DepthMap(*memory.blend(log_depth, past, trust, inertia * _INERTIA), self._grey)
 
     def sharpen(self, now: DepthMap, texture: Texture, keyframes: Sequence[Keyframe]) -> DepthMap:
         typical = math.exp(-median(now.log_depth[::4, ::4]))
@@ -88,16 +88,13 @@ class Refiner:
 
 def shape_variance(before: np.ndarray, now: DepthMap) -> np.ndarray:
     """Of log depth in a map that was refined from `before`, apart from the overall scale's."""
-    change = cv2.blur((now.log_depth - before) ** 2, (3, 3))
-    step = cv2.morphologyEx(now.log_depth, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    change = now.log_depth - before
+    change = np.maximum(change, -_NEARER_SHARE * change)
+    step = now.log_depth - cv2.erode(now.log_depth, np.ones((3, 3), np.uint8))
     side = max(round(_NEARBY * math.sqrt(before.size)), 1)
     unmeasured = (1 - now.support) * (1 - cv2.blur(now.support, (side, side)))
-    return (
-        _FLOOR**2
-        + _CHANGE_SHARE * change
-        + (_STEP_SHARE * step) ** 2
-        + (_UNMEASURED * unmeasured) ** 2
-    )
+    terms = _CHANGE_SHARE * change, _STEP_SHARE * step, _UNMEASURED * unmeasured
+    return sum((term * term for term in terms), np.full_like(before, _FLOOR**2))
 
 
 def _with_pixels(camera: Camera, count: int) -> Camera:

@@ -22,13 +22,15 @@ from mono_depth_ros.perception.scale.motion.tracker import PoseAt, Tracked, Trac
 from mono_depth_ros.perception.scale.motion.uprights import Uprights
 
 _PERIOD = 0.085  # Seconds. A faster camera's images are not all tracked; odometry bridges them.
-_BRIDGED_INERTIA = 3.0
+_BRIDGED_INERTIA = 20.0  # A bridged image adds nothing but the network's guess to the last map.
 # Standard deviations of log depth.
 _MAX_POINT_SIGMA = 0.2
 _SURE_SCALE = 0.12  # A scale this sure is always used,
 _MAX_SCALE_SIGMA = 0.35  # and one up to this only where it contradicts the network
 _CONTRADICTION = 3.0  # by this many standard deviations.
 _NEW_VIEW_SIGMA = 0.2  # What a carried scale loses while the view is replaced once.
+_PULL = 2.0  # Toward the last triangulated scale, for each share of the view that is new.
+_MANY_POINTS = 80
 _MIN_OVERLAP = 0.2
 _MAX_CARRY = 3.0  # Seconds for which the last map stands in for a measurement.
 _SUPPORTED = 0.6  # With this support, a pixel is a surface though the network saw none.
@@ -39,6 +41,7 @@ _FILTER_SHARE = 0.03  # Of the filter's variance, which knows nothing of the ref
 class _Scale:
     stamp: float  # When it was last triangulated.
     sigma: float
+    log_scale: float  # Of the network, at that time.
 
 
 class Motion:
@@ -73,8 +76,10 @@ class Motion:
         self._refiner.look(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), step or self._tracked.step)
 
         rays, depth, sigma = self._points(step)
-        points = np.column_stack([to_pixels(self.view.work, rays), depth, sigma])
-        refusal = self._refusal(points, log_depth)
+        pixels = to_pixels(self.view.work, rays)
+        errors = np.log(depth) - sample(log_depth, pixels)
+        unmasked = np.isfinite(errors)
+        refusal = self._refusal(errors[unmasked])
         self._triangulated = not refusal
         note = self._tracked.problem or refusal
         offset = self._tracker.clock.seconds
@@ -83,8 +88,13 @@ class Motion:
         if self._scale is None:
             self._refiner.forget()  # Its map has no measured scale.
         shared = self._tracked.scale_sigma
-        self._scale = _Scale(stamp, shared)
-        published = np.column_stack([to_pixels(self.view.output, rays), depth, sigma])
+        log_scale = median(errors[unmasked])
+        if self._scale:  # The last points of a turn lie at one side, and say less of the whole.
+            doubt = 1 - min(len(errors) / _MANY_POINTS, 1) ** 2
+            log_scale += doubt * (self._scale.log_scale - log_scale)
+        self._scale = _Scale(stamp, shared, log_scale)
+        points = np.column_stack([pixels, depth, sigma])[unmasked]
+        published = np.column_stack([to_pixels(self.view.output, rays), depth, sigma])[unmasked]
         measurement = Measurement(SOURCE, stamp, points, sigma=shared, redundant=True)
         if step and self._metric:  # The last map already holds all that these points can tell.
             log_scale, overlap = self._refiner.remembered_scale(log_depth)
@@ -134,18 +144,14 @@ class Motion:
             depth *= ratio
         return rays, depth, points.relative_sigma
 
-    def _refusal(self, points: np.ndarray, log_depth: np.ndarray) -> str:
-        """Why the points should not be used, if there is a reason."""
+    def _refusal(self, errors: np.ndarray) -> str:
+        """Why not to use points that differ from the network by these `errors`, if so."""
         sigma = self._tracked.scale_sigma
-        if len(points) < MIN_TRACKS:
+        if len(errors) < MIN_TRACKS:
             return "too little parallax: the camera must move, and not only turn"
-        if sigma < _SURE_SCALE:
+        needed = not self._metric or abs(median(errors)) > _CONTRADICTION * sigma
+        if sigma < (_MAX_SCALE_SIGMA if needed else _SURE_SCALE):
             return ""
-        if sigma < _MAX_SCALE_SIGMA:
-            errors = np.log(points[:, 2]) - sample(log_depth, points[:, :2].astype(np.float32))
-            errors = errors[np.isfinite(errors)]
-            if not self._metric or (len(errors) and abs(median(errors)) > _CONTRADICTION * sigma):
-                return ""
         return "the camera has moved too little, against its turning and the odometry's error"
 
     def _carried(self, log_depth: np.ndarray, stamp: float) -> list[Measurement]:
@@ -157,5 +163,7 @@ class Motion:
         sigma = math.sqrt(scale.sigma**2 + (1 - overlap) * _NEW_VIEW_SIGMA**2)
         if overlap < _MIN_OVERLAP or sigma > _MAX_SCALE_SIGMA:
             return []
-        self._scale = _Scale(scale.stamp, sigma if self._texture else scale.sigma)
+        self._scale = dataclasses.replace(scale, sigma=sigma) if self._texture else scale
+        if self._metric:  # Passing the scale from view to view adds up the network's errors.
+            log_scale += min(_PULL * (1 - overlap), 1) * (scale.log_scale - log_scale)
         return [Measurement(SOURCE, scale.stamp, None, log_scale, sigma, redundant=True)]

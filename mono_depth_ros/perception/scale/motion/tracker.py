@@ -24,7 +24,9 @@ _CLOCK_JUMP = 0.045  # Seconds. After a larger change of the offset, the window'
 # Odometry whose turns fit the image worse than usual is trusted that much less for lengths too.
 _USUAL_MISFIT, _MAX_MISFIT = 4.0, 100.0
 _RECENT = 0.3  # The weight of the newest step, in running means.
-_ASKEW = math.radians(15)
+_ASKEW = math.radians(18)
+_BARE = "the image has too little texture to track"
+_LOST = "the features were lost: too little texture, blur, or not the motion that odometry reports"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Tracker:
         self._doubted = False  # Whether the last image contradicted the odometry.
         self._turn_rate = 0.0
         self._misfit = 0.0  # Of the odometry's recent turns, in variances.
-        self._askew = 0.0  # The recent angle between its direction and the image's, where large.
+        self._askew = 0.0  # The recent angle between its direction and the image's.
         self._wants_features = False
 
     def bridge(self, stamp: float, pose_at: PoseAt, period: float) -> Pose | None:
@@ -80,10 +82,8 @@ class Tracker:
             self.clock.add(stamp, None, None)
             if window is None:
                 return self._restart(texture, "waiting for a second image")
-            if len(window.points) < MIN_TRACKS:
-                return self._restart(texture, "the image has too little texture to track", reported)
             return self._restart(
-                texture, "the features did not move as the odometry says", reported
+                texture, _LOST if len(window.points) >= MIN_TRACKS else _BARE, reported
             )
 
         self._step, self._view = self._view.inverse() @ match.view, match.view
@@ -128,21 +128,28 @@ class Tracker:
                 )
             back = match.view.inverse()
             keyframes = (dataclasses.replace(k, view=back @ k.view) for k in window.keyframes)
-            return Tracked(points, self._step, variance, tuple(keyframes), problem)
+            return Tracked(
+                points, self._step, variance, tuple(keyframes), problem or self._mounting()
+            )
 
         self._credit = min(self._credit + (-_FAULT_COST if problem else 1), _MAX_CREDIT)
         if self._credit < 0:
             return self._restart(match.texture, problem, self._step)
         window.add_keyframe(match, checked.pose, self._turn_rate, distrust)
         self._begin_keyframe()
-        self._askew += _RECENT * (checked.wrong_direction - self._askew)
-        if self._askew > _ASKEW and not problem:
-            problem = (
-                f"the image moves {math.degrees(self._askew):.0f} degrees away from the odometry's "
-                "direction; check the camera's mounting angles"
-            )
+        self._askew += _RECENT * (checked.askew - self._askew)
         older = tuple(window.keyframes[1:])
-        return Tracked(window.points, self._step, window.scale.variance, older, problem)
+        return Tracked(
+            window.points, self._step, window.scale.variance, older, problem or self._mounting()
+        )
+
+    def _mounting(self) -> str:
+        if self._askew < _ASKEW:
+            return ""
+        return (
+            f"the image moves {math.degrees(self._askew):.0f} degrees away from the odometry's "
+            "direction; check the camera's mounting angles"
+        )
 
     def _restart(self, texture: Texture, problem: str, step: Pose | None = None) -> Tracked:
         self._window, self._credit = Window(texture), 0
