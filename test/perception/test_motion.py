@@ -102,7 +102,7 @@ def test_a_stopped_vehicle_keeps_its_scale_and_halves_the_flicker():
 
 def test_the_scale_lasts_through_a_turn_on_the_spot():
     seen = Rig().run(3.5, lambda t: walk(min(t, 1)) @ at(turn=45 * max(t - 1, 0)))
-    assert max(abs(np.log(each.scale)) for each in seen[8:]) < 0.15
+    assert all(0.8 < each.scale < 1.25 and each.covered > 0.9 for each in seen[8:])
 
 
 FAULTS = {

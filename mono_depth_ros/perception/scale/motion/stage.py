@@ -34,6 +34,7 @@ _MANY_POINTS = 80
 _MIN_OVERLAP = 0.2
 _MAX_CARRY = 3.0  # Seconds for which the last map stands in for a measurement.
 _SUPPORTED = 0.6  # With this support, a pixel is a surface though the network saw none.
+_MAX_ERROR = 0.6  # Beside the sky, the step to a neighbour has no limit.
 _FILTER_SHARE = 0.03  # Of the filter's variance, which knows nothing of the refinement.
 
 
@@ -128,6 +129,7 @@ class Motion:
         if self._scale and estimate.status.measured:
             shape = cv2.resize(shape_variance(before, now), full)
             variance = shape + _FILTER_SHARE * variance + np.float32(self._scale.sigma**2)
+            variance = np.minimum(variance, _MAX_ERROR**2)
         surface = cv2.resize(now.support, full) > _SUPPORTED
         surface |= self._uprights.draw(self._bridge, self.view.work, log_depth, variance)
         log_depth[void & ~surface] = np.nan

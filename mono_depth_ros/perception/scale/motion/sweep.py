@@ -22,10 +22,10 @@ _FORWARD = 0.4  # The parallax of a step forward, against one sideways, for a ty
 _PATCH = 5
 _MAX_DIFFERENCE = 63  # Between two pixels, so that an occluded one does not decide its patch.
 _FRACTIONS = 4  # Costs are mean differences, kept in bytes as this many parts of a grey level.
-_COST_FLOOR, _SHARPNESS = 3.0, 14.0  # A depth's likelihood is (cost + floor) ** -sharpness.
+_COST_FLOOR, _SHARPNESS = 3.0, 10.0  # A depth's likelihood is (cost + floor) ** -sharpness.
 _POOR_COST = 16.0  # A best match this costly counts half.
 _CLEAR = 0.2  # Noise alone puts the best cost this share below the mean. Twice that counts in full.
-_PRIOR_WIDTH = 2.0  # Steps.
+_PRIOR_WIDTH = 2.0  # Steps. A depth beyond must match clearly better, as patterns repeat.
 _MATCH_NOISE = 0.25  # Steps.
 _VAGUE = 1.1  # Steps. A pixel whose depth is spread wider than this has measured nothing.
 _MIN_RATIO = 0.4  # Of inverse depths. What seems further yet is taken to move with the vehicle.
@@ -78,7 +78,7 @@ def sweep(texture: Texture, keyframe: Keyframe, grid: Camera, log_depth: np.ndar
 
     levels = np.arange(256, dtype=np.float32) / _FRACTIONS
     likelihood = cv2.LUT(cost, ((levels + _COST_FLOOR) / _POOR_COST) ** -_SHARPNESS)
-    prior = 1 / (1 + (_STEPS / _PRIOR_WIDTH) ** 2)
+    prior = 1 / (1 + (_STEPS / _PRIOR_WIDTH) ** 4)
     moments = np.stack([prior, prior * _STEPS, prior * _STEPS**2]) @ likelihood
     mean, square = (moments[1:] / moments[0]).reshape(2, *step.shape)
     best = cost.min(axis=0).reshape(step.shape)
@@ -89,7 +89,9 @@ def sweep(texture: Texture, keyframe: Keyframe, grid: Camera, log_depth: np.ndar
     relative_step = step / inverse_depth
     ratio = 1 + mean * relative_step
     fit *= ratio > _MIN_RATIO
-    seen = cv2.erode(there.in_view().view(np.uint8), np.ones((_PATCH, _PATCH), np.uint8))
+    seen = cv2.erode(
+        there.in_view().view(np.uint8), np.ones((_PATCH, _PATCH), np.uint8), borderValue=(0,)
+    )
     weight = np.maximum(1 / (np.abs(square - mean**2) + _MATCH_NOISE**2) - _VAGUE**-2, 0)
     weight *= fit * clarity * seen * (ratio / relative_step) ** 2
     return Swept(log_depth - np.log(np.maximum(ratio, _MIN_RATIO)), weight, (1 - fit) * seen)
