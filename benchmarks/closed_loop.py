@@ -13,6 +13,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from motion_odometry import faulty
 from px4 import BIN_ANGLES, CP_DIST, CollisionPrevention
 
 from mono_depth_ros import Camera, Pipeline, Settings
@@ -30,9 +31,10 @@ SPEED, ACCELERATION, TURN_RATE = 1.0, 2.0, math.radians(60)
 CLIMB, CLIMB_SECONDS = 0.5, 1.6  # Each run begins with the last part of a take-off.
 DISTANCES, ARRIVED, SECONDS = (4.0, 7.0), 0.7, 25.0
 DETOUR = 1.3  # The way round keeps within this many times the straight distance.
-MARGIN = CP_DIST + 0.1  # What the pilot tries to keep from everything.
+MARGIN, COMFORT = CP_DIST + 0.1, CP_DIST + 0.35  # What the pilot must keep, and likes to.
 LOOK_AHEAD = 1.5
 CELL, CELLS = 0.2, 70  # Of the map that courses are laid out on.
+BLACK = np.zeros((*SIZE[::-1], 3), np.uint8)
 OUTCOMES = {"goal": (40, 150, 40), "stuck": (230, 150, 0), "collision": (220, 30, 30)}
 
 
@@ -97,34 +99,24 @@ class Course:
         return solid
 
 
-class Odometry:
-    """Steps 3 % long and 6 % noisy; an attitude that drifts 0.075 degrees a step, jitters 0.3."""
-
-    def __init__(self, start, rng):
-        self._true, self._pose, self._rng = start, start, rng
-
-    def read(self, true):
-        step, self._true = self._true.inverse() @ true, true
-        length, normal = np.linalg.norm(step.translation), self._rng.normal
-        moved = 1.03 * step.translation + normal(0, 0.06 * length / math.sqrt(3), 3)
-        self._pose @= Pose(step.rotation, moved) @ Pose.from_degrees(*normal(0, 0.075, 3))
-        return self._pose @ Pose.from_degrees(*normal(0, 0.3, 3))
-
-
 def choose_turn(bins, goal_angle, goal_distance, last_turn):
     """The clockwise turn to the open direction nearest the goal. An unknown one comes second."""
     turns = (np.append(BIN_ANGLES, goal_angle) + math.pi) % math.tau - math.pi
     apart = BIN_ANGLES - turns[:, None]
     along, across = bins * np.cos(apart), bins * np.sin(apart)
-    touches = (along > 0.01 * bins) & (np.abs(across) < MARGIN)
-    room = along - np.sqrt(np.maximum(MARGIN**2 - across**2, 0))
     wanted = min(goal_distance, LOOK_AHEAD)
-    free = np.clip(np.where(touches, room, np.inf).min(axis=1), 0, wanted) / wanted
+
+    def free(margin):
+        """The share of the wanted distance that each turn leaves open to a disc of this radius."""
+        touches = (along > 0.01 * bins) & (np.abs(across) < margin)
+        room = along - np.sqrt(np.maximum(margin**2 - across**2, 0))
+        return np.clip(np.where(touches, room, np.inf).min(axis=1), 0, wanted) / wanted
 
     def from_(angle):
         return np.abs((turns - angle + math.pi) % math.tau - math.pi)
 
-    cost = from_(goal_angle) + 0.5 * from_(last_turn) + 2.5 * (1 - free) + 2 * (free < 0.1)
+    cost = from_(goal_angle) + 0.5 * from_(last_turn)
+    cost += 2.5 * (1 - free(MARGIN)) + 2 * (free(MARGIN) < 0.1) + 0.8 * (1 - free(COMFORT))
     cost[from_(goal_angle) > math.radians(110)] += 1.2  # Going back is the last resort.
     cost[np.isnan(bins[np.rint(turns / BIN_ANGLES[1]).astype(int)])] += 0.6
     return float(turns[cost.argmin()])
@@ -140,7 +132,7 @@ class Run:
 def fly(course, pipeline, tally, rng, true_depth):
     scene, run, px4 = course.scene, Run(course), CollisionPrevention()
     camera, exact = Camera.from_fov(*SIZE, FOV), Obstacles()
-    xy, speed, odometry = course.start.copy(), 0.0, None
+    xy, speed, poses, seed = course.start.copy(), 0.0, [], rng.integers(2**30)
     yaw = aim = math.atan2(*(course.goal - xy)[::-1])
     pipeline.reset()
     for number in range(round(SECONDS / STEP)):
@@ -153,12 +145,12 @@ def fly(course, pipeline, tally, rng, true_depth):
         if (distance := math.dist(xy, course.goal)) < ARRIVED:
             return dataclasses.replace(run, outcome="goal")
 
-        odometry = odometry or Odometry(body, rng)
-        read, pose = odometry.read(body), body @ OPTICAL
+        poses.append(body)
+        read, pose = faulty(poses, seed)[-1], body @ OPTICAL
         pipeline.sensors.add_odometry(stamp, read.translation, read.quaternion)
         truth = scene.depth(pose, pipeline.model.output_size, FOV)
         if true_depth:
-            placement = pipeline.process(_BLACK, camera, stamp, scan=False).placement
+            placement = pipeline.process(BLACK, camera, stamp, scan=False).placement
             image = DepthImage(truth, np.zeros_like(truth), camera.resized(truth.shape[::-1]))
             scan = exact.update(image, placement, stamp, pipeline.settings, Settings.obstacle_range)
         else:
@@ -181,9 +173,6 @@ def fly(course, pipeline, tally, rng, true_depth):
             wish = min(SPEED * max(1 - abs(turn), 0), px4.allowed_speed(speed))
             speed += np.clip(wish - speed, -ACCELERATION * STEP, ACCELERATION * STEP)
     return run
-
-
-_BLACK = np.zeros((*SIZE[::-1], 3), np.uint8)
 
 
 def tile(run, place, side=200, metres=11.0):
