@@ -71,7 +71,7 @@ class BitDepth:
             return values.view(np.uint8)[..., high_byte::2]
         # The offset makes OpenCV's rounding go down, as dropping the low bits does.
         step = 2.0 ** (8 - self.bits)
-        rows = values.astype(np.uint16, copy=False).reshape(len(values), -1)
+        rows = np.ascontiguousarray(values, np.uint16).reshape(len(values), -1)
         return cv2.convertScaleAbs(rows, alpha=step, beta=(step - 1) / 2).reshape(values.shape)
 
 
