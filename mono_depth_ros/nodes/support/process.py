@@ -11,7 +11,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.memory import keep_large_blocks
+from mono_depth_ros.memory import keep_large_blocks, share_one_heap
 
 STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM}
 
@@ -33,6 +33,7 @@ def run(module: str, node_class: str) -> int:
         return 1
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     keep_large_blocks()
+    share_one_heap()
 
     import rclpy
     from rclpy.exceptions import ParameterException
