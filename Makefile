@@ -30,7 +30,9 @@ demo: $(READY)
 	@.ci/loopback-only .venv/bin/python -m mono_depth_ros.demo --out "$(OUT)" \
 		$(if $(MODEL),--model "$(MODEL)") $(if $(FOV),--fov "$(FOV)") $(if $(INPUT),"$(INPUT)")
 
-test: test-main test-legacy test-training
+# Two at a time, each printing when it ends.
+test:
+	$(MAKE) -j2 --output-sync=target test-main test-training test-legacy
 
 test-main: .venv/ready-dev $(TF2_MSGS)
 	.ci/loopback-only .venv/bin/python $(PYTEST) --ignore test/training

@@ -56,7 +56,7 @@ setup(
         "evaluate": EVALUATE,
         "energy": REPORTS,
         "render": RENDER,
-        "demo": [*EVALUATE, EMBREE, "scikit-image>=0.22"],
+        "demo": [*EVALUATE, EMBREE, "pillow", "scikit-image>=0.22"],
         "train": [
             *EVALUATE,
             *RENDER,

@@ -1,4 +1,4 @@
-"""Play a real photo and a rendered dive, or your own input, and show the depth."""
+"""Play a real photo, a rendered drive and a dive, or your own input, and show the depth."""
 
 import argparse
 import io
@@ -11,6 +11,7 @@ from pathlib import Path
 
 from mono_depth_ros.cli.main import main as mono_depth
 from mono_depth_ros.demo import direct, scenes
+from mono_depth_ros.demo.animation import animate
 from mono_depth_ros.demo.outcome import Outcome, draw
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.settings import Settings
@@ -41,11 +42,11 @@ def run(args: argparse.Namespace) -> int:
         print(f"Up to {scenes.MAX_FRAMES} frames; uncalibrated ones count as FOV={args.fov:g}.")
         next(chosen[0].frames(), None)  # A wrong path fails before anything is made.
     else:
-        chosen = [scenes.motorcycle()]
+        chosen = [scenes.motorcycle(args.model or "terrestrial")]
         try:
-            chosen.append(scenes.dive())
+            chosen += [scenes.drive(), scenes.dive()]
         except InputError as error:  # On ARM, the ray caster is not installed with the demo.
-            print(f"The rendered dive is left out. {error}")
+            print(f"The rendered scenes are left out. {error}")
     folder = args.out / time.strftime("%Y-%m-%d_%H-%M-%S")
     folder.mkdir(parents=True)
     outcomes: list[Outcome] = []
@@ -62,6 +63,9 @@ def run(args: argparse.Namespace) -> int:
         print(outcomes[-1].summary(), flush=True)
     draw(outcomes, folder / "demo.png")
     left = [f"Picture: {folder / 'demo.png'}"]
+    for outcome in (outcome for outcome in outcomes if outcome.steps):
+        animate(outcome, folder / "demo.gif")
+        left.append(f"Moving:  {folder / 'demo.gif'}")
     for place in (folder / scene.name for scene in chosen if with_ros):
         with redirect_stdout(io.StringIO()):  # The report says it all.
             if failure := mono_depth(["evaluate", str(place / "bag"), "--out", str(place)]):

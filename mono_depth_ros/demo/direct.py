@@ -10,11 +10,12 @@ from mono_depth_ros.sources.feeding import Feeder
 
 
 def play(scene: Scene) -> Outcome:
-    feeder, outcome = Feeder(Pipeline(Settings(**scene.settings))), Outcome(scene.title)
+    feeder = Feeder(Pipeline(Settings(**scene.settings)))
+    outcome = Outcome(scene.title, scene.animated)
     for frame in scene.frames():
         start = time.perf_counter()
         result = feeder.process(frame)
         outcome.points, outcome.anchored = result.points, result.anchor.anchored
         outcome.milliseconds.append(1000 * (time.perf_counter() - start))
-        outcome.add(frame, result.depth)
+        outcome.add(frame, result.depth, result.placement.pose is not None)
     return outcome

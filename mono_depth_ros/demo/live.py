@@ -22,7 +22,7 @@ LARGE_FRAMES = Path(__file__).parents[2] / "config/fastdds_large_frames.xml"
 
 def play(scene: Scene, bag: Path) -> Outcome:
     """Run the scene, leaving its recording in `bag`."""
-    namespace, outcome = f"/demo_{os.getpid()}", Outcome(scene.title)
+    namespace, outcome = f"/demo_{os.getpid()}", Outcome(scene.title, scene.animated)
     with tempfile.TemporaryDirectory() as scratch:
         source = scene.path or Path(scratch, "camera")
         if scene.path is None:
@@ -45,7 +45,8 @@ def play(scene: Scene, bag: Path) -> Outcome:
     with BagSource(bag, Selection(truth=True)) as recorded:
         for frame in recorded.recorded_frames():
             if frame.recorded is not None:
-                outcome.add(frame, frame.recorded)
+                with_odometry = (frame.stamp or 0.0) > recorder.odometry_since - 0.5 / RATE
+                outcome.add(frame, frame.recorded, with_odometry)
     return outcome
 
 

@@ -2,32 +2,52 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation.metrics import Measured, Tally
+from mono_depth_ros.perception.imaging.pixels import Picture
+from mono_depth_ros.perception.products.depth import colourise
+from mono_depth_ros.perception.products.preview import depth_span, legend
 from mono_depth_ros.reporting import new_figure
 from mono_depth_ros.sources.source import Frame
+
+
+class Step(NamedTuple):
+    """One scored frame of an animation."""
+
+    image: Picture
+    depth: np.ndarray
+    truth: np.ndarray
+    rel: float
+    with_odometry: bool
 
 
 class Outcome:
     """Scores over a scene's frames, and the last of them to show."""
 
-    def __init__(self, title: str):
+    def __init__(self, title: str, animated: bool = False):
         self.title = title
         self.milliseconds: list[float] = []
         self.points = np.empty((0, 4), np.float32)
         self.frames = 0
         self.anchored = False
+        self.steps: list[Step] = []
+        self._animated = animated
         self._tally = Tally()
 
-    def add(self, frame: Frame, depth: np.ndarray) -> None:
+    def add(self, frame: Frame, depth: np.ndarray, with_odometry: bool) -> None:
         self.frames += 1
         self.picture, self.depth, self.truth = frame.picture, depth, frame.truth
         if frame.truth is not None and (truth := Measured(frame.truth)):
             self._tally.add(truth.sample(depth), truth)
+            if self._animated:
+                alone = Tally()
+                alone.add(truth.sample(depth), truth)
+                rel = alone.per_image()["rel"]
+                self.steps.append(Step(frame.picture, depth, frame.truth, rel, with_odometry))
 
     def summary(self) -> str:
         if not self.frames:
@@ -37,6 +57,9 @@ class Outcome:
             error = "RMSE {rmse:.2f} m, REL {rel:.3f}, d1 {d1:.3f}".format(
                 **self._tally.per_image()
             )
+        for with_odometry, when in ((False, "before odometry"), (True, "with it")):
+            if rels := [step.rel for step in self.steps if step.with_odometry == with_odometry]:
+                error += f"; {np.mean(rels):.0%} off {when}"
         return (
             f"  frames: {self.frames}\n"
             f"  speed:  {np.median(self.milliseconds):.1f} ms a frame\n"
@@ -59,15 +82,14 @@ def draw(outcomes: Sequence[Outcome], path: Path) -> None:
         axes[0].set_title("image")
         maps = {"depth": outcome.depth, "true depth": outcome.truth}
         shown = {name: np.where(m > 0, m, np.nan) for name, m in maps.items() if m is not None}
-        finite = (m[np.isfinite(m)] for m in shown.values())
-        spans = np.array([np.percentile(m, [1, 95]) for m in finite if m.size] or [np.arange(2.0)])
+        spans = np.array([depth_span(metres) for metres in shown.values()])
         near, far = spans.min(), spans.max()
         for axis, (name, metres) in zip(axes[1:], shown.items(), strict=False):
-            drawn = axis.imshow(
-                metres, "turbo_r", vmin=near, vmax=far, extent=(0, width, height, 0)
-            )
+            axis.imshow(colourise(metres, near, far), extent=(0, width, height, 0))
             axis.set_title(name)
-        row.colorbar(drawn, ax=axis, label="metres", shrink=0.8)
+            bar = axis.inset_axes((0, -0.09, 1, 0.08))
+            bar.imshow(legend((near, far), 400, 24), aspect="auto")
+            bar.set_axis_off()
         _draw_cloud(axes[-1], outcome.points, far)
         for axis in axes:
             axis.set_axis_off()

@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import Odometry
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.serialization import serialize_message
@@ -17,7 +18,7 @@ from sensor_msgs.msg import PointCloud2
 
 from mono_depth_ros.nodes import playback
 from mono_depth_ros.nodes.depth import outputs
-from mono_depth_ros.nodes.support import keys, tf
+from mono_depth_ros.nodes.support import keys, messages, tf
 from mono_depth_ros.sources.bags.writer import BagWriter
 from mono_depth_ros.sources.source import Frame
 
@@ -43,6 +44,7 @@ class Recorder:
     def __init__(self, node: Node, bag: BagWriter):
         self.points = np.empty((0, 4), np.float32)
         self.milliseconds: list[float] = []
+        self.odometry_since = math.inf  # The stamp of the first odometry.
         self.connected = self.anchored = False
         self._node, self._bag = node, bag
         self._executor = SingleThreadedExecutor(context=node.context)
@@ -52,6 +54,7 @@ class Recorder:
             qos = tf.LATCHED if topic == "/tf_static" else QUEUE_DEPTH
             node.create_subscription(kind, topic, partial(self._write, topic, kind), qos, raw=True)
         node.create_subscription(PointCloud2, "depth/points", self._on_cloud, 1)
+        node.create_subscription(Odometry, "odom", self._on_odometry, QUEUE_DEPTH)
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, 10)
 
     def spin_until(self, done: Callable[[], bool], timeout: float = math.inf) -> None:
@@ -64,6 +67,9 @@ class Recorder:
 
     def _on_cloud(self, cloud: PointCloud2) -> None:
         self.points = np.frombuffer(cloud.data, np.float32).reshape(-1, 4)
+
+    def _on_odometry(self, odometry: Odometry) -> None:
+        self.odometry_since = min(self.odometry_since, messages.seconds(odometry.header.stamp))
 
     def _on_diagnostics(self, report: DiagnosticArray) -> None:
         ours = self._node.get_namespace().lstrip("/") + "/"
