@@ -71,7 +71,7 @@ class Outcome:
 def draw(outcomes: Sequence[Outcome], path: Path) -> None:
     """One row a scene: image, depth, any true depth on the same scale, and the cloud."""
     columns = 3 + any(outcome.truth is not None for outcome in outcomes)
-    figure = new_figure(3.3 * columns, 2.8 * len(outcomes))
+    figure = new_figure(3.3 * columns, 3.1 * len(outcomes))
     for outcome, row in zip(
         outcomes, figure.subfigures(len(outcomes), squeeze=False).flat, strict=True
     ):
