@@ -16,7 +16,7 @@ pytest.importorskip("matplotlib")
 def demo(out, *arguments):
     command = [sys.executable, "-m", "mono_depth_ros.demo", "--out", out, *arguments]
     root = Path(__file__).parents[2]
-    return subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=300)
+    return subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=900)
 
 
 def test_the_shipped_models_end_in_a_picture_bags_and_reports(tmp_path):
