@@ -37,7 +37,7 @@ class Answer:
 def read(folder: Path, args: argparse.Namespace) -> list[Frame]:
     """The frames, with the stamps and the odometry that the pipeline is to get."""
     with open_frames(folder) as source:
-        frames = list(source)
+        frames = list(source.frames())
     poses = [frame.pose for frame in frames]
     if not (folder / "odometry.txt").exists():
         poses = faulty(poses, args.seed)

@@ -33,5 +33,10 @@ def through_node(frames, late, **parameters):
             image = ros_rig.image_message(np.ascontiguousarray(frame.picture.rgb()))
             image.header.stamp = messages.to_stamp(frame.stamp + late)
             images.publish(image)
-            rig.until(lambda: all(inboxes))
-            yield [ros_rig.pixels_of(inbox.pop()) for inbox in inboxes]
+            yield [_answer(rig, inbox, image.header) for inbox in inboxes]
+
+
+def _answer(rig, inbox, header):
+    message = rig.until(lambda: inbox.stamped(header))
+    inbox.clear()
+    return ros_rig.pixels_of(message)

@@ -19,6 +19,8 @@ from mono_depth_ros.perception.scale.motion.window import Keyframe
 _MAX_WIDTH = 15
 _MIN_EDGE = 6.0  # Normalised grey levels from one pixel to the next.
 _BARS_PER_BAND = 3
+MIN_BARS = 3  # Of one upright,
+_MAX_GAP, _MAX_LEAN = 6, 0.12  # this many bands apart at most, and this near to a vertical line.
 _DEPTHS = np.linspace(0, 1, 40, dtype=np.float32)  # Tried for each bar, evenly in log depth.
 _NEAREST = 0.8  # Metres. The search reaches this near,
 _MIN_SPAN, _MAX_SPAN = 4.0, 30.0  # and its furthest depth is this many times its nearest.
@@ -45,9 +47,12 @@ def measure_bars(
 ) -> Bars | None:
     """Those that are nearer than `log_depth`, a map of `camera`, says."""
     edges, rows, strengths = _find_bars(texture.edges)
-    if not len(rows) or len(keyframes) < _MIN_MATCHES:
-        return None
     centres = np.column_stack([edges.mean(axis=0), rows])
+    bright = strengths[0] > 0
+    long = (in_line(centres) & (bright == bright[:, None])).sum(axis=1) >= MIN_BARS
+    if not long.any() or len(keyframes) < _MIN_MATCHES:
+        return None
+    edges, rows, strengths, centres = edges[:, long], rows[long], strengths[:, long], centres[long]
     behind = -sample(log_depth, to_pixels(camera, to_rays(texture.camera, centres)))
     nearest = np.maximum(behind + np.log(_MIN_SPAN), -np.log(_NEAREST))
     furthest = np.maximum(behind - _MIN_NEARER, nearest - np.log(_MAX_SPAN))
@@ -69,6 +74,12 @@ def measure_bars(
     good &= (sigma < _MAX_SIGMA) & (mean - behind > _MIN_NEARER + sigma)
     widths = edges[1] - edges[0]
     return Bars(centres[good], widths[good], mean[good], sigma[good])
+
+
+def in_line(centres: np.ndarray) -> np.ndarray:
+    """N x N: whether two bars could be parts of one upright."""
+    across, down = np.abs(centres.T[:, None] - centres.T[..., None])
+    return (down <= _MAX_GAP * BAND) & (across <= _MAX_LEAN * down)
 
 
 def _find_bars(edges: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

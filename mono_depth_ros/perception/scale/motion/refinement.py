@@ -18,7 +18,8 @@ from mono_depth_ros.perception.scale.motion.spreading import spread
 from mono_depth_ros.perception.scale.motion.sweep import choose_keyframe, sweep
 from mono_depth_ros.perception.scale.motion.window import Keyframe
 
-_SWEEP_PIXELS = _MAX_PIXELS = 128 * 96
+_MAX_PIXELS = 128 * 96
+_SWEEP_PIXELS = 104 * 78
 # Frames take turns at a long baseline, which is exact, and a short one, which is seldom fooled.
 _PARALLAXES = (math.radians(2.5), math.radians(1.3))
 _INERTIA = 1.5  # The weight of the past against an equally sure present.

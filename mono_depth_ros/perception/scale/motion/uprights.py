@@ -8,13 +8,11 @@ import numpy as np
 
 from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.geometry.pose import Pose
-from mono_depth_ros.perception.scale.motion.bars import Bars
+from mono_depth_ros.perception.scale.motion.bars import MIN_BARS, Bars, in_line
 from mono_depth_ros.perception.scale.motion.features import BAND
 from mono_depth_ros.perception.scale.motion.rays import to_pixels, to_rays, transfer
 
-# Two bars are one upright if they are this close: in bands, in lean, and in log depth.
-_MAX_GAP, _MAX_LEAN, _SAME_DEPTH = 6, 0.12, 0.25
-_MIN_BARS = 3
+_SAME_DEPTH = 0.25  # In log depth, for two bars of one upright.
 _IMAGES, _MIN_SIGHTINGS = 5, 2  # An upright counts once two of the last five images show it.
 _SIGMA = 0.1  # Of log depth.
 
@@ -77,10 +75,8 @@ class Uprights:
 def _join(camera: Camera, bars: Bars) -> _Pieces | None:
     """Join each bar to the next one below it."""
     centres, nearness = bars.centres, bars.nearness
-    across, down = np.moveaxis(centres[None] - centres[:, None], 2, 0)
-    same = (np.abs(down) <= _MAX_GAP * BAND) & (np.abs(across) <= _MAX_LEAN * np.abs(down))
-    same &= np.abs(nearness - nearness[:, None]) < _SAME_DEPTH
-    below = same & (down > 0) & (same.sum(axis=1) >= _MIN_BARS)[:, None]
+    same = in_line(centres) & (np.abs(nearness - nearness[:, None]) < _SAME_DEPTH)
+    below = same & (centres[:, 1] > centres[:, 1:]) & (same.sum(axis=1) >= MIN_BARS)[:, None]
     top = np.flatnonzero(below.any(axis=1))
     if not len(top):
         return None

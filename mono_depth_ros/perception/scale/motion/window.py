@@ -24,7 +24,8 @@ _TRACK_NOISE = 0.4  # Pixels of the tracked image, along each axis.
 _OUTLIER = 3.0  # Standard deviations.
 # A view becomes a keyframe past this median parallax, this turn, or with fewer of its tracks left.
 _KEY_PARALLAX, _KEY_TURN, _KEY_SHARE = math.radians(1.2), math.radians(10), 0.7
-_FIRST_PARALLAX = math.radians(0.6)  # The same while no depth is known.
+_FIRST_PARALLAX = math.radians(0.6)  # The same until the scale has settled.
+_SETTLED = 0.1  # Its standard deviation, in log.
 _GOOD_SHARE = 0.5  # Of the features in view. With fewer found, other starts are tried.
 _MIN_SHARE = 0.25
 _STRETCHES = 2.0 ** np.arange(-3, 3.5, 0.5)  # Of the odometry's step, against the expected depth.
@@ -113,8 +114,9 @@ class Window:
         return max(filter(None, (match, second)), key=lambda m: len(m.rays), default=None)
 
     def needs_keyframe(self, match: Match) -> bool:
+        settled = match.length_known and self.scale.variance < _SETTLED**2
         return (
-            match.parallax > (_KEY_PARALLAX if match.length_known else _FIRST_PARALLAX)
+            match.parallax > (_KEY_PARALLAX if settled else _FIRST_PARALLAX)
             or match.view.angle > _KEY_TURN
             or len(match.rays) < _KEY_SHARE * len(self.points)
         )
