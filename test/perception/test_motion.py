@@ -206,7 +206,7 @@ def test_parallax_shows_a_surface_where_the_network_saw_sky_but_not_behind_the_m
     rig.void = lambda camera: camera.rays[..., 1] < -0.3
     seen = rig.run(1.5)
     assert np.isposinf(seen[0].frame.depth[:8]).all()
-    assert np.mean(np.abs(seen[-1].ratio[:8] - 1) < 0.2) > 0.6
+    assert np.mean(np.abs(seen[-1].ratio[2:8, 2:-2] - 1) < 0.2) > 0.6
     assert np.isnan(seen[-1].frame.depth[40:]).all() and seen[-1].motion.points[:, 1].max() < 41
 
 

@@ -23,8 +23,9 @@ _REACH, _DEPTH_REACH = 0.4, 0.8
 # A point counts half at this many standard deviations from what the others predict. The bar
 # rises with the log of their number, since among many some are far out by chance.
 _OUTLIER, _OUTLIER_GROWTH = 1.8, 0.35
-# Many points can tell more: at MAX_POINTS, a tilt to the side, and a stretch of this much more.
-_SIDE_TILT, _MORE_STRETCH = 0.5, 0.4
+# Triangulated points are many, and were checked in several views, so the field follows them more
+# freely: at MAX_POINTS it tilts to the side, and its stretch and local part grow by this much.
+_SIDE_TILT, _MORE_STRETCH, _MORE_LOCAL = 0.5, 0.4, 0.1
 _ROUNDS = 3
 _MAX_BEYOND = 3.0  # In log depth. Further than this from every point, the field stays level.
 _PRIOR_POINTS = 6  # The fitted constants count as this many points in judging the error's size.
@@ -53,6 +54,7 @@ class Correction:
         sources: list[tuple[Samples, float]],
         log_scale: float,
         scale_sigma: float = SCALE,
+        triangulated: bool = False,
     ) -> None:
         """Each source is its samples of a map of `shape`, and the sigma that they share.
 
@@ -66,7 +68,8 @@ class Correction:
         self._log_scale = np.float32(log_scale)
         self._origin = np.array([(width - 1) / 2, (height - 1) / 2, median(seen)])
         self._units = np.array([width * _REACH, width * _REACH, _DEPTH_REACH])
-        many = min(len(seen) / MAX_POINTS, 1)
+        many = triangulated * min(len(seen) / MAX_POINTS, 1)
+        self._local = LOCAL + _MORE_LOCAL * many
         slopes = (
             _SIDE_TILT * many * _REACH,
             _TILT * _REACH,
@@ -76,7 +79,9 @@ class Correction:
         self._known = self._scaled(np.column_stack([pixels, seen]))
         self._span = float(seen.min()) - _MAX_BEYOND, float(seen.max()) + _MAX_BEYOND
 
-        covariance = _covariance(self._known, self._known, self._broad).astype(np.float64)
+        covariance = _covariance(self._known, self._known, self._broad, self._local).astype(
+            np.float64
+        )
         first = 0
         for samples, shared in sources:
             last = first + len(samples)
@@ -91,9 +96,9 @@ class Correction:
         """What to add to a map, and the error that is left, as a share of the network's own."""
         grid = DepthGrid(log_depth, *self._span)
         nodes = self._scaled(grid.nodes)
-        cross = _covariance(self._known, nodes, self._broad)
+        cross = _covariance(self._known, nodes, self._broad, self._local)
         explained = np.einsum("ij,ij->j", self._inverse @ cross, cross)
-        prior = nodes**2 @ self._broad[:3] + self._broad[3] + LOCAL**2
+        prior = nodes**2 @ self._broad[:3] + self._broad[3] + self._local**2
         remaining = np.sqrt(np.maximum(prior - explained, 0) + _NOISE**2) * (self._misfit / _WHOLE)
         return grid.spread(self._weights @ cross + self._log_scale), grid.spread(remaining)
 
@@ -134,7 +139,7 @@ def median(values: np.ndarray) -> float:
     return float(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
 
 
-def _covariance(a: np.ndarray, b: np.ndarray, broad: np.ndarray) -> np.ndarray:
+def _covariance(a: np.ndarray, b: np.ndarray, broad: np.ndarray, local: float) -> np.ndarray:
     """Between the rows of two N x 3 arrays. Matrix products and in-place steps keep it cheap.
 
     `broad` holds the variances of the two tilts, the stretch and the scale.
@@ -143,7 +148,7 @@ def _covariance(a: np.ndarray, b: np.ndarray, broad: np.ndarray) -> np.ndarray:
     right = np.vstack([b.T, np.ones(len(b), np.float32), np.einsum("ij,ij->i", b, b)])
     result = left @ right  # Squared distances.
     np.sqrt(np.abs(result, out=result), out=result)
-    np.exp(np.subtract(np.float32(2 * np.log(LOCAL)), result, out=result), out=result)
+    np.exp(np.subtract(np.float32(2 * np.log(local)), result, out=result), out=result)
     result += (np.column_stack([a, left[:, 4]]) * broad) @ right[:4]
     return result
 

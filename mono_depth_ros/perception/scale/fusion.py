@@ -12,6 +12,7 @@ from mono_depth_ros.perception.scale.anchoring import AnchorStatus
 from mono_depth_ros.perception.scale.consensus import DRIFT, Belief, Claim, Consensus, Verdict
 from mono_depth_ros.perception.scale.correction import Correction, median
 from mono_depth_ros.perception.scale.measurement import Measurement
+from mono_depth_ros.perception.scale.motion.status import SOURCE as MOTION
 from mono_depth_ros.perception.scale.settings import ScaleSettings
 from mono_depth_ros.perception.scale.stillness import Viewpoint
 
@@ -168,7 +169,8 @@ class ScaleFilter:
             ]
             # What is known of the scale at one spot, or one moment, holds only loosely elsewhere.
             sigma = math.hypot(sigma, correction.LOCAL) if opinions else sigma
-            field = Correction(log_depth.shape, sources, log_scale, sigma)
+            triangulated = lead.measurement.source == MOTION
+            field = Correction(log_depth.shape, sources, log_scale, sigma, triangulated)
         shift, share = _corrections(log_depth, field, log_scale)
         if field:
             log_scale = _typical(np.where(np.isnan(log_depth), np.nan, shift))
@@ -223,7 +225,7 @@ class ScaleFilter:
         fix, timeout = self._fix, self._timeout
         age = abs(now - max(fix.lead.measurement.stamp, self._still_until)) if fix else math.inf
         # Triangulation pauses whenever the vehicle only turns, and the place stays the same.
-        triangulated = fix is not None and fix.lead.measurement.source == "motion"
+        triangulated = fix is not None and fix.lead.measurement.source == MOTION
         longest = timeout + 3 * _FORGETTING * triangulated
         if not (fix and self._facts.metric and age <= longest):
             status = AnchorStatus(note=note, sigma=max(self._scale_error, doubt / 2))

@@ -56,6 +56,10 @@ class Points:
     def known(self) -> np.ndarray:
         return self.sigma < _KNOWN * self.inverse_depth
 
+    @property
+    def enough_known(self) -> bool:
+        return int(np.count_nonzero(self.known)) >= MIN_TRACKS
+
 
 NO_POINTS = Points(np.empty((0, 2)), np.empty(0), np.empty(0), np.empty(0))
 

@@ -148,7 +148,8 @@ def _flow(
 
 def _inside(pixels: np.ndarray, camera: Camera) -> np.ndarray:
     far = camera.width - 1 - _MARGIN, camera.height - 1 - _MARGIN
-    return ((pixels >= _MARGIN) & (pixels <= far)).all(axis=1)
+    within = (pixels >= _MARGIN) & (pixels <= far)
+    return within[:, 0] & within[:, 1]
 
 
 def _halved(image: np.ndarray) -> np.ndarray:

@@ -37,7 +37,7 @@ def carry(
     columns, rows = forward.u[kept] + 0.5, forward.v[kept] + 0.5
     index = np.minimum(rows.astype(int) * width + columns.astype(int), width * height - 1)
     thrown = (inverse_depth / forward.ratio)[kept]
-    ahead = np.zeros(width * height, np.float32)
+    ahead: np.ndarray = np.zeros(width * height, np.float32)
     ahead[index] = thrown
     nearer = thrown > ahead[index]
     ahead[index[nearer]] = thrown[nearer]

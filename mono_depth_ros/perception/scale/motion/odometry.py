@@ -18,7 +18,7 @@ _ATTITUDE_JITTER = math.radians(0.5)
 _TURN_ERROR = 0.02  # Of the angle turned.
 BIAS = 0.04  # Of the scale, however far the vehicle goes: a wheel's radius, the speed of sound.
 # A turn warps the image in ways that pass for parallax: by a rolling shutter, and a lens's error.
-_READOUT = 0.012  # Seconds.
+_READOUT = 0.01  # Seconds.
 _LENS_ERROR = 0.005  # Of the angle turned.
 _CONTRADICTION = 4.0  # Standard deviations.
 _MAX_STRETCH = 1.4  # A step may be this many times longer or shorter than the image shows.

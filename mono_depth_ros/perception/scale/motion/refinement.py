@@ -22,7 +22,7 @@ _MAX_PIXELS = 128 * 96
 _SWEEP_PIXELS = 104 * 78
 # Frames take turns at a long baseline, which is exact, and a short one, which is seldom fooled.
 _PARALLAXES = (math.radians(2.5), math.radians(1.3))
-_INERTIA = 1.5  # The weight of the past against an equally sure present.
+_INERTIA = 2.0  # The weight of the past against an equally sure present.
 _MAX_RESCALE = 0.15  # When the whole map moves by more, the scale was corrected: follow at once.
 _MIN_TRUST = 0.5
 # The error of a refined pixel: a floor, a share of the change that refining made, a share of the

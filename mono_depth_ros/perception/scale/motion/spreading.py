@@ -14,7 +14,7 @@ _OFFSET_PRIOR, _SLOPE_PRIOR = 8.0, 0.25
 _MAX_WEIGHT = 0.04**-2
 _MV = 1
 _OUTLIER = 0.4  # In log depth. A measurement this far off counts half in its window.
-_OWN_ERROR = 0.15  # Of log depth: the part that a pixel does not share with its window.
+_OWN_ERROR = 0.22  # Of log depth: the part that a pixel does not share with its window.
 
 
 def spread(log_depth: np.ndarray, swept: Swept) -> tuple[np.ndarray, np.ndarray]:

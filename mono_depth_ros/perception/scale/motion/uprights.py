@@ -54,7 +54,7 @@ class Uprights:
     def add(self, step: Pose | None, camera: Camera, bars: Bars | None) -> None:
         """Take the bars of an image that is `step` from the last, if that is known."""
         moved = [pieces and pieces.moved(step) for pieces in self._seen] if step else []
-        self._seen = collections.deque([*moved, bars and _join(camera, bars)], _IMAGES)
+        self._seen = collections.deque([*moved, _join(camera, bars) if bars else None], _IMAGES)
 
     def draw(
         self, step: Pose | None, camera: Camera, log_depth: np.ndarray, variance: np.ndarray

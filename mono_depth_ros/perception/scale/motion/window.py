@@ -75,10 +75,6 @@ class Window:
         self._camera = texture.camera
         self._noise = _TRACK_NOISE / math.sqrt(self._camera.fx * self._camera.fy)
 
-    @property
-    def has_depths(self) -> bool:
-        return np.count_nonzero(self.points.known) >= MIN_TRACKS
-
     def add_points(self, rays: np.ndarray, guess: np.ndarray) -> None:
         """Start tracks in the newest keyframe, at guessed inverse depths."""
         self.points = self.points.joined(Points(rays, guess, np.full(len(rays), np.inf), guess))
@@ -99,7 +95,7 @@ class Window:
             return features.likeness(self.keyframes[0].texture, texture, warp)
 
         expected = last @ step
-        if not self.has_depths:
+        if not self.points.enough_known:
             views = [Pose(expected.rotation, s * expected.translation) for s in _STRETCHES]
             stretch = _STRETCHES[np.argmax([likeness(view) for view in views])]
             points = self.points.stretched(1 / stretch)
@@ -180,8 +176,7 @@ class Window:
         if len(tracks) < MIN_TRACKS:
             return None
         points, rays = points[tracks], to_rays(camera, pixels[tracks])
-        known = points.known
-        keep = np.count_nonzero(known) >= MIN_TRACKS
+        keep = points.enough_known
         view = start if keep else Pose(start.rotation, reported.translation)
         iterations = 2 if keep else 5
         result = adjust(points, rays[None], [view], [reported], self._noise, iterations, keep)
@@ -190,7 +185,7 @@ class Window:
         share = np.count_nonzero(good) / np.count_nonzero(tried)
         if np.count_nonzero(good) < MIN_TRACKS or share < _MIN_SHARE:
             return None
-        length_known = np.count_nonzero(known & good) >= MIN_TRACKS
+        length_known = points[good].enough_known
         return Match(
             texture,
             result.views[0],
