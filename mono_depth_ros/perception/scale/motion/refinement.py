@@ -25,6 +25,7 @@ _PARALLAXES = (math.radians(2.5), math.radians(1.3))
 _INERTIA = 2.0  # The weight of the past against an equally sure present.
 _MAX_RESCALE = 0.15  # When the whole map moves by more, the scale was corrected: follow at once.
 _MIN_TRUST = 0.5
+_MAX_FURTHER = math.log(1.4)  # Or a thing that moves could be pushed away, sweep after sweep.
 # The error of a refined pixel: a floor, a share of the change that refining made, a share of the
 # step to its nearest neighbour, and the network's error where nothing nearby was measured.
 _FLOOR, _CHANGE_SHARE, _STEP_SHARE, _UNMEASURED = 0.06, 0.9, 0.6, 0.28
@@ -73,7 +74,10 @@ class Refiner:
         past = dataclasses.replace(past, log_depth=past.log_depth + np.float32(rescale))
         return DepthMap(*memory.blend(log_depth, past, trust, inertia * _INERTIA), self._grey)
 
-    def sharpen(self, now: DepthMap, texture: Texture, keyframes: Sequence[Keyframe]) -> DepthMap:
+    def sharpen(
+        self, now: DepthMap, before: np.ndarray, texture: Texture, keyframes: Sequence[Keyframe]
+    ) -> DepthMap:
+        """Sweep against a keyframe. `before` is the filter's map, from which `now` came."""
         typical = math.exp(-median(now.log_depth[::4, ::4]))
         keyframe = choose_keyframe(keyframes, typical, next(self._parallaxes))
         if keyframe is None:
@@ -81,6 +85,7 @@ class Refiner:
         expected = cv2.resize(now.log_depth, self._grid.size)
         swept = sweep(texture, keyframe, self._grid, expected).resized(self.camera)
         log_depth, gain = spread(now.log_depth, swept)
+        log_depth = np.minimum(log_depth, before + _MAX_FURTHER)
         return DepthMap(log_depth, now.support + (1 - now.support) * gain / 2, now.grey)
 
     def remember(self, now: DepthMap) -> None:

@@ -28,6 +28,7 @@ _MAX_POINT_SIGMA = 0.2
 _SURE_SCALE = 0.12  # A scale this sure is always used,
 _MAX_SCALE_SIGMA = 0.35  # and one up to this only where it contradicts the network
 _CONTRADICTION = 3.0  # by this many standard deviations.
+_PLAINLY_WRONG = 0.9  # Only a network this far off is worse than odometry that the image disputes.
 _NEW_VIEW_SIGMA = 0.2  # What a carried scale loses while the view is replaced once.
 _PULL = 2.0  # Toward the last triangulated scale, for each share of the view that is new.
 _MANY_POINTS = 80
@@ -119,7 +120,7 @@ class Motion:
             if self._triangulated and estimate.status.measured:
                 keyframes = self._tracked.keyframes
                 bars = measure_bars(self._texture, keyframes, refiner.camera, before)
-                now = refiner.sharpen(now, self._texture, keyframes)
+                now = refiner.sharpen(now, before, self._texture, keyframes)
             refiner.remember(now)
             self._uprights.add(self._tracked.step, self._camera, bars)
         log_depth = estimate.log_depth + cv2.resize(now.log_depth - before, full)
@@ -151,10 +152,15 @@ class Motion:
         sigma = self._tracked.scale_sigma
         if len(errors) < MIN_TRACKS:
             return "too little parallax: the camera must move, and not only turn"
-        needed = not self._metric or abs(median(errors)) > _CONTRADICTION * sigma
-        if sigma < (_MAX_SCALE_SIGMA if needed else _SURE_SCALE):
-            return ""
-        return "the camera has moved too little, against its turning and the odometry's error"
+        # A doubtful scale is still better than none, or than a network that is plainly wrong.
+        contradicts = abs(median(errors)) > _CONTRADICTION * sigma
+        needed = not self._metric or (contradicts and not self._tracker.mostly_turning)
+        if sigma >= (_MAX_SCALE_SIGMA if needed else _SURE_SCALE):
+            return "the camera has moved too little, against its turning and the odometry's error"
+        plain = not self._metric or abs(median(errors)) > _PLAINLY_WRONG
+        if self._tracker.disagrees and not (plain or self._scale):
+            return "the image does not move as odometry says; check the camera's mounting and clock"
+        return ""
 
     def _carried(self, log_depth: np.ndarray, stamp: float) -> list[Measurement]:
         """The last measured map as a measurement of this view, for as long as it is worth one."""

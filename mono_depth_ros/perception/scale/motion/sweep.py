@@ -28,7 +28,7 @@ _CLEAR = 0.2  # Noise alone puts the best cost this share below the mean. Twice 
 _PRIOR_WIDTH = 2.0  # Steps. A depth beyond must match clearly better, as patterns repeat.
 _MATCH_NOISE = 0.25  # Steps.
 _VAGUE = 1.1  # Steps. A pixel whose depth is spread wider than this has measured nothing.
-_MIN_RATIO = 0.4  # Of inverse depths. What seems further yet is taken to move with the vehicle.
+_MIN_RATIO = 0.5  # Of inverse depths. What seems further yet is taken to move with the vehicle.
 
 
 @dataclasses.dataclass(frozen=True)

@@ -24,7 +24,11 @@ _CLOCK_JUMP = 0.045  # Seconds. After a larger change of the offset, the window'
 # Odometry whose turns fit the image worse than usual is trusted that much less for lengths too.
 _USUAL_MISFIT, _MAX_MISFIT = 4.0, 100.0
 _RECENT = 0.3  # The weight of the newest step, in running means.
-_ASKEW = math.radians(18)
+# Between the odometry's direction and the image's: worth a note, and a reason for distrust.
+_ASKEW, _FAR_ASKEW = math.radians(18), math.radians(25)
+_FURTHER = 1.35  # A point this many times further than the map says must prove itself
+_PROVEN = 4  # in this many views.
+_TURNING = 2.5  # The camera mostly turns when its turn is this many times its parallax.
 _BARE = "the image has too little texture to track"
 _LOST = "the features were lost: too little texture, blur, or not the motion that odometry reports"
 
@@ -57,9 +61,19 @@ class Tracker:
         self._credit = 0
         self._doubted = False  # Whether the last image contradicted the odometry.
         self._turn_rate = 0.0
+        self._turning = 0.0  # Positive while the camera mostly turns.
         self._misfit = 0.0  # Of the odometry's recent turns, in variances.
         self._askew = 0.0  # The recent angle between its direction and the image's.
         self._wants_features = False
+
+    @property
+    def mostly_turning(self) -> bool:
+        return self._turning > 0
+
+    @property
+    def disagrees(self) -> bool:
+        """Whether the odometry's turns or directions have lately differed from the image's."""
+        return self._misfit > _USUAL_MISFIT or self._askew > _FAR_ASKEW
 
     def bridge(self, stamp: float, pose_at: PoseAt, period: float) -> Pose | None:
         """The step to an image within `period` of the last one tracked, if it is sound."""
@@ -94,6 +108,8 @@ class Tracker:
         if abs(self.clock.seconds - offset) > _CLOCK_JUMP:
             return self._restart(texture, "the camera's clock offset has changed", self._step)
         self._turn_rate = self._step.angle / max(stamp - last_stamp, 1e-3)
+        parallax = math.hypot(*self._step.translation) * match.points.inverse_depth.mean()
+        self._turning += _RECENT * (self._step.angle - _TURNING * parallax - self._turning)
         return self._triangulate(window, match)
 
     def add_features(self, log_depth: np.ndarray) -> None:
@@ -119,7 +135,8 @@ class Tracker:
         problem = checked.wrong_length
         self._doubted = bool(problem)
         self._misfit += _RECENT * (min(checked.turn_misfit, _MAX_MISFIT) - self._misfit)
-        distrust = max(self._misfit / _USUAL_MISFIT, 1)
+        askew = max(self._askew, checked.askew)
+        distrust = max(self._misfit / _USUAL_MISFIT, (askew / _FAR_ASKEW) ** 4, 1)
         if not window.needs_keyframe(match):
             points, variance = match.points_in_view(), window.scale.variance
             if not match.length_known:
@@ -127,10 +144,9 @@ class Tracker:
                     [match.view], [reported], points.inverse_depth, self._turn_rate
                 )
             back = match.view.inverse()
-            keyframes = (dataclasses.replace(k, view=back @ k.view) for k in window.keyframes)
-            return Tracked(
-                points, self._step, variance, tuple(keyframes), problem or self._mounting()
-            )
+            older = tuple(dataclasses.replace(k, view=back @ k.view) for k in window.keyframes)
+            points = _vetted(points, window.sightings[match.tracks] + 1)
+            return Tracked(points, self._step, variance, older, problem or self._mounting())
 
         self._credit = min(self._credit + (-_FAULT_COST if problem else 1), _MAX_CREDIT)
         if self._credit < 0:
@@ -138,9 +154,9 @@ class Tracker:
         window.add_keyframe(match, checked.pose, self._turn_rate, distrust)
         self._begin_keyframe()
         self._askew += _RECENT * (checked.askew - self._askew)
-        older = tuple(window.keyframes[1:])
+        points, older = _vetted(window.points, window.sightings), tuple(window.keyframes[1:])
         return Tracked(
-            window.points, self._step, window.scale.variance, older, problem or self._mounting()
+            points, self._step, window.scale.variance, older, problem or self._mounting()
         )
 
     def _mounting(self) -> str:
@@ -159,3 +175,11 @@ class Tracker:
     def _begin_keyframe(self) -> None:
         self._key_stamp, self._key_pose, self._view = self._stamp, self._pose, IDENTITY
         self._wants_features = True
+
+
+def _vetted(points: Points, sightings: np.ndarray) -> Points:
+    """For a view or two, a thing that moves along with the camera passes for one far away."""
+    if not len(points):
+        return points
+    ratios = points.inverse_depth / points.guess
+    return points[(sightings >= _PROVEN) | (ratios * _FURTHER > median(ratios))]

@@ -81,6 +81,11 @@ class Window:
         unseen = np.full((len(self._seen), len(rays), 2), np.nan)
         self._seen = np.concatenate([self._seen, unseen], axis=1)
 
+    @property
+    def sightings(self) -> np.ndarray:
+        """How many keyframes saw each point."""
+        return 1 + np.isfinite(self._seen[..., 0]).sum(axis=0)
+
     def locate(self, texture: Texture, last: Pose, step: Pose, repeat: Pose) -> Match | None:
         """Find an image that the odometry puts one `step` on from the view `last`.
 
