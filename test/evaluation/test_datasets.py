@@ -58,6 +58,12 @@ def test_an_index_that_a_spreadsheet_saved(plain):
     assert (entry.id, entry.fx, entry.load()[2][0, 0]) == ("001", 50.5, 1)
 
 
+def test_an_id_with_a_zero_byte_is_named(plain):
+    (plain / "index.csv").write_text("id\n00\x001\n")
+    with pytest.raises(InputError, match="index.csv"):
+        read(plain)
+
+
 def test_stamps_make_a_video(plain):
     (plain / "timestamps.csv").write_text("id,rgb_stamp\n001,10.5\n002,10.6\n")
     assert [frame.stamp for frame in read(plain)] == [10.5, 10.6]

@@ -51,6 +51,8 @@ def read_index(root: str | Path, split: str = "test") -> list[Entry]:
     images, depths = (_by_stem(root / folder) for folder in ("rgb", "depth"))
     for row in read_table(root / INDEX, ["id"], ["split", "scene", "fx", "origin"]):
         name, fx = row.text("id"), row.optional_number("fx")
+        if "\0" in name:
+            raise row.error(f"the id {name[:40]!r} is no file's name. Retype it.")
         if fx is not None and fx <= 0:
             raise row.error(f"fx is {fx:g}; expected pixels above 0. Leave it empty if unknown.")
         image = images.get(_key(name, images), root / "rgb" / f"{name}.jpg")
