@@ -6,7 +6,7 @@
   <description>Depth images and point clouds from one camera, for drones, ground robots and ROVs.</description>
   <maintainer email="maintainers@users.noreply.monodepthros.example">mono_depth_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
-  <license file="models/LICENSE">Model weights: trained on non-commercial data, see models/LICENSE</license>
+  <license file="models/LICENSE">Model weights: most were trained on non-commercial data, see models/LICENSE</license>
 
   <!-- The TFLite interpreter has no rosdep key: docs/install.md gives its one pip step. -->
   <exec_depend>ament_index_python</exec_depend>

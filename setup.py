@@ -20,7 +20,7 @@ setup(
     name=NAME,
     version=MANIFEST.findtext("version"),
     description=MANIFEST.findtext("description"),
-    license="Apache-2.0 (the model weights saw non-commercial data: see models/LICENSE)",
+    license="Apache-2.0 (most model weights saw non-commercial data: see models/LICENSE)",
     python_requires=">=3.10",
     packages=find_packages(include=[NAME, f"{NAME}.*"]),
     # mono_depth_ros/models links to models/, so one path finds them in a checkout and an install.

@@ -91,7 +91,7 @@ def _fine_tune(args: argparse.Namespace, device: torch.device) -> None:
 def _choices(args: argparse.Namespace, model: Path) -> dict[str, Any]:
     """How to read the recordings. The node's parameters place the camera, as they do live."""
     parameters = read_parameters(args.params, declared=NodeSettings.specs())
-    values = parameters.values | {"model": str(model), "device": "cpu"}
+    values: dict[str, Any] = parameters.values | {"model": str(model), "device": "cpu"}
     if args.fov is not None:
         values["horizontal_fov_deg"] = args.fov
     return {

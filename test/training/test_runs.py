@@ -135,6 +135,7 @@ def test_export_refuses_an_unfinished_run(tmp_path, capsys):
 
 @pytest.mark.parametrize("weights", sorted(MODELS.glob("*.safetensors")), ids=lambda p: p.stem)
 def test_shipped_weights_are_those_of_the_shipped_files(weights):
+    """The large models' backbone comes from huggingface.co."""
     network, recipe = load_weights(weights.stem)
     render = render_dive if weights.stem == "underwater" else render_flight
     size = recipe.network.input[::-1]
