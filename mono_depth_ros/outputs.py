@@ -113,7 +113,7 @@ class OutputFolder:
     def owns(self, name: str) -> bool:
         """Whether this file is there, just as this command wrote it."""
         path = self.folder / name
-        if name not in self._entries or path.is_symlink() or not path.is_file():
+        if name not in self._entries or os.path.islink(path) or not os.path.isfile(path):
             return False
         return _checksum(path) in {entry.checksum for entry in self._entries[name]}
 
