@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import math
+import os
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 import yaml
 
 from mono_depth_ros.errors import InputError
+from mono_depth_ros.files import replacing
 
 FORMAT = 1
 MEMBER = "mono_depth.yaml"
@@ -115,7 +117,10 @@ def embed_facts(path: str | Path, facts: ModelFacts) -> None:
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, content in members.items():
             archive.writestr(zipfile.ZipInfo(name), content)  # Undated, so exports are repeatable.
-    Path(path).write_bytes(buffer.getvalue())
+    target = Path(path).resolve()
+    with replacing(target) as file:
+        os.fchmod(file.fileno(), target.stat().st_mode)
+        file.write(buffer.getvalue())
 
 
 def _embedded(model: bytes) -> bytes | None:

@@ -1,4 +1,5 @@
 import dataclasses
+import errno
 import shutil
 import zipfile
 from pathlib import Path
@@ -71,6 +72,21 @@ def test_embedding_again_replaces_the_facts_and_keeps_other_members(tiny_model, 
     assert Path(path).read_bytes() == once and Model(path).facts == facts
     with zipfile.ZipFile(path) as archive:
         assert archive.read("labels.txt") == b"kept"
+
+
+def test_embedding_onto_a_full_disk_keeps_the_model(tiny_model, bare, monkeypatch):
+    def full(descriptor):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    before, facts = bare.read_bytes(), read_facts(tiny_model)
+    bare.chmod(0o640)
+    (link := bare.with_name("link.tflite")).symlink_to(bare)
+    with monkeypatch.context() as patch, pytest.raises(OSError):
+        patch.setattr("os.fsync", full)
+        embed_facts(link, facts)
+    assert bare.read_bytes() == before
+    embed_facts(link, facts)
+    assert link.is_symlink() and read_facts(bare) == facts and bare.stat().st_mode & 0o777 == 0o640
 
 
 @pytest.mark.parametrize(
