@@ -186,4 +186,6 @@ class Findings:
         health = numbers.pop("health")
         if self.health.streams:
             numbers |= {key: value for key, value in health.items() if value is not None}
+        if self.health.pictures_without_depth is not None:
+            numbers.setdefault("picture_to_depth_ms", None)  # Format 1 has both keys or neither.
         return numbers

@@ -204,7 +204,8 @@ def _against_points(findings: Findings) -> Iterator[str]:
 
 def _no_truth(findings: Findings) -> Iterator[str]:
     frames, parts = findings.source.frames, findings.source.parts
-    unknown = f"There is no truth for the {frames} frames, so accuracy is unknown."
+    counted = f"{frames} frames" if frames != 1 else "one frame"
+    unknown = f"There is no truth for the {counted}, so accuracy is unknown."
     yield from list(_against_points(findings)) or [unknown]
     if "depth" in parts and "truth" not in parts:
         yield (

@@ -84,6 +84,7 @@ def test_a_recorded_bag_gives_the_same_scores(stored):
     assert (
         keys(old) <= keys(new) and old["source"]["parts"].items() <= new["source"]["parts"].items()
     )
+    assert old.keys() <= new.keys()  # Also those that hold null.
     results = {result["name"]: result for result in new["results"]}
     for before in old["results"]:
         after = results[before["name"]]
