@@ -78,6 +78,11 @@ def test_a_range_that_the_image_contradicts_is_an_obstacle(
     assert trusting.process(make_picture(), stamp=0).scan.sectors[36] == pytest.approx(reported)
 
 
+def test_so_is_too_near_from_a_sensor_that_states_no_limits(trusting, make_picture):
+    trusting.sensors.add_range(0, -math.inf)
+    assert trusting.process(make_picture(), stamp=0).scan.sectors[36] == pytest.approx(0.1)
+
+
 def test_so_is_an_anchor_point(trusting, make_picture):
     frame = trusting.process(make_picture(), anchors=np.array([[319.5, 239.5, 0.5]]))
     assert frame.scan.sectors[36] == pytest.approx(0.5)

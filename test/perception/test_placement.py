@@ -98,6 +98,36 @@ def test_a_frame_that_could_be_either_gives_no_bearing():
     assert not Robot().link("base_link", "cam0", angles(0, 90, 0) @ OPTICAL).at(0, "cam0").problems
 
 
+@pytest.mark.parametrize("roll", [90, -90, 180])
+def test_a_link_that_is_rolled_over_does_not_pass_for_optical(roll):
+    placement = Robot(angles(roll, 0, 0)).at(frame="camera_link")
+    assert placement.mount is None and "not optical" in placement.doubt
+    assert not Robot().link("base_link", "camera_link", OPTICAL).at(0, "camera_link").problems
+
+
+def test_a_tilted_link_that_is_only_named_optical_is_in_doubt():
+    assert "not optical" in Robot().link("base_link", LENS, angles(0, 20, 0)).at().doubt
+
+
+@pytest.mark.parametrize("frame", ["default_cam", "base_link"])
+def test_a_turned_camera_that_tf_has_under_another_name_is_in_doubt(frame):
+    backward = angles(0, 0, 180)
+    assert "set frame_id" in Robot(backward).at(frame=frame).doubt
+    assert not Robot(IDENTITY).at(frame=frame).doubt
+    assert not Robot(backward, camera_position=[0.1, 0, 0]).at(frame=frame).doubt
+
+
+@pytest.mark.parametrize("stamp", [None, 0])
+@pytest.mark.parametrize("quaternion", [NO_ORIENTATION, (math.nan,) * 4])
+def test_an_invalid_transform_is_named_and_gives_no_bearing_until_it_is_valid(quaternion, stamp):
+    robot = Robot().link("camera_link", LENS, OPTICAL)
+    assert not robot.sensors.add_transform(
+        stamp, "/base_link", "camera_link", (0, 0, 0), quaternion
+    )
+    assert robot.at().mount is None and "'camera_link' is invalid" in robot.at().doubt
+    assert same(robot.link("base_link", "camera_link", IDENTITY, stamp).at().mount, OPTICAL)
+
+
 def test_a_tree_that_misses_the_vehicle_is_named():
     apart = Robot().link("camera_link", LENS, OPTICAL).link("base_link", "wheel", IDENTITY)
     assert "separate trees" in apart.at().doubt

@@ -134,4 +134,4 @@ def test_invalid_and_endless_transforms_are_refused():
     assert not tree.add("a", "a", (0, 0, 0), level) and not tree.add("", "a", (0, 0, 0), level)
     assert not tree.add("a", "b", (0, 0, 0), level, math.nan)
     added = [tree.add("a", f"tag{index}", (0, 0, 0), level) for index in range(MAX_FRAMES + 5)]
-    assert sum(added) == MAX_FRAMES
+    assert len(tree.frames) == MAX_FRAMES and not added[-1]

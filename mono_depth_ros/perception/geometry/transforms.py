@@ -90,7 +90,7 @@ class _Link:
     """A frame's place in its parent."""
 
     parent: str
-    motion: Pose | Trajectory
+    motion: Pose | Trajectory | None  # None while every transform of it has been invalid.
     adopted: float = -math.inf  # When the frame changed to this parent.
     rival: str = ""  # Another parent that claimed it just before.
 
@@ -115,11 +115,15 @@ class TransformTree:
         parent, child = parent.lstrip("/"), child.lstrip("/")
         sample = to_sample(translation, quaternion)
         named = parent and child and parent != child
-        if sample is None or not named or not math.isfinite(stamp or 0):
+        if not named or not math.isfinite(stamp or 0):
             return False
         with self._lock:
             link = self._links.get(child)
             if link is None and len(self._links) >= MAX_FRAMES:
+                return False
+            if sample is None:
+                if link is None:  # Otherwise the frame would pass for one that TF never mentions.
+                    self._replace(child, _Link(parent, None))
                 return False
             if stamp is None:
                 self._replace(child, _Link(parent, _pose(sample)))
@@ -147,6 +151,12 @@ class TransformTree:
     def has_static(self) -> bool:
         with self._lock:
             return any(isinstance(link.motion, Pose) for link in self._links.values())
+
+    @property
+    def frames(self) -> list[str]:
+        """Those that have a parent."""
+        with self._lock:
+            return list(self._links)
 
     def knows(self, frame: str) -> bool:
         frame = frame.lstrip("/")
@@ -202,6 +212,11 @@ class TransformTree:
         link = self._links[child]
         if isinstance(link.motion, Pose):
             return link.motion
+        if link.motion is None:
+            raise TransformError(
+                f"TF's '{link.parent}' to '{child}' is invalid; it needs finite numbers and a "
+                "quaternion of length 1"
+            )
         if link.rival and link.motion.stamps[-1] - link.adopted < _QUARREL:
             first, second = sorted((link.parent, link.rival))
             raise TransformError(f"TF gives '{child}' two parents, '{first}' and '{second}'")

@@ -14,9 +14,10 @@ from mono_depth_ros.perception.scale.settings import PlacementSettings
 TF, PARAMETERS = "TF", "parameters"
 DISAGREEMENT = math.radians(3)
 _UPRIGHT = math.cos(math.radians(60))
-_STRAIGHT_UP = math.cos(math.radians(5))
 _HORIZONTAL = math.sin(math.radians(20))
 _VEHICLE_WORDS = "base", "body"
+_CAMERA_WORDS = "cam", "optical"
+_SEARCH_PERIOD = 1.0  # Seconds between two searches of TF for the camera under another name.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,12 +41,12 @@ class Mounting:
         angles = settings.camera_roll_deg, settings.camera_pitch_deg, settings.camera_yaw_deg
         self._has_angles = any(angles)
         self._link_frames: set[str] = set()  # Image frames found to be forward, left, up.
+        self._searched, self._other_camera = -math.inf, ""
 
     def camera(self, stamp: float | None) -> Mount:
         frame = self._camera_frame()
         if not frame:
-            misnamed = self.names[:1] == (self.base,)
-            return Mount(self._given, PARAMETERS, _not_optical(self.base) if misnamed else "")
+            return self._not_in_tf(stamp)
         try:
             pose = self._lookup(self.base, frame, stamp)
         except NotConnected:
@@ -83,6 +84,39 @@ class Mounting:
         known = (name for name in self.names if name != self.base and self._tree.knows(name))
         return next(known, "")
 
+    def _not_in_tf(self, stamp: float | None) -> Mount:
+        """A driver's frame_id often differs from the URDF's, and the camera is then misplaced."""
+        if not self.names:
+            return Mount(self._given, PARAMETERS)
+        has_settings = self._has_angles or self._given.translation.any()
+        if not has_settings and (other := self._turned_camera(stamp)):
+            problem = (
+                f"TF has a camera '{other}' that does not look straight ahead, and the image's "
+                f"frame is '{self.names[0]}'; set frame_id to its optical frame in TF, or set "
+                "camera_position if this is another camera"
+            )
+            return Mount(self._given, PARAMETERS, problem, doubtful=True)
+        misnamed = self.names[0] == self.base
+        return Mount(self._given, PARAMETERS, _not_optical(self.base) if misnamed else "")
+
+    def _turned_camera(self, stamp: float | None) -> str:
+        """A frame on the vehicle that is named like a camera, and does not face forward."""
+        if stamp is None or abs(stamp - self._searched) > _SEARCH_PERIOD:
+            self._searched = -math.inf if stamp is None else stamp
+            self._other_camera = next(filter(self._is_turned_camera, self._tree.frames), "")
+        return self._other_camera
+
+    def _is_turned_camera(self, frame: str) -> bool:
+        if not any(word in frame.lower() for word in _CAMERA_WORDS):
+            return False
+        try:
+            if self.base not in self._tree.ancestry(frame):
+                return False
+            pose = self._lookup(self.base, frame, None)
+        except TransformError:
+            return False
+        return min(pose.angle, (OPTICAL.inverse() @ pose).angle) > DISAGREEMENT
+
     def _rides_with(self, camera: str, frame: str) -> bool:
         """Whether TF joins a frame to the camera without passing through the vehicle's frame."""
         branch = set(self._tree.ancestry(camera)) - set(self._tree.ancestry(self.base))
@@ -91,17 +125,22 @@ class Mounting:
     def _as_optical(self, frame: str, pose: Pose) -> Mount:
         """Drivers often stamp images with a link frame, whose y axis is level and z axis up."""
         _, y_rise, z_rise = pose.rotation[2]
+        level_y = abs(y_rise) < _HORIZONTAL
+        like_a_link = level_y and z_rise > _UPRIGHT
         if "optical" in frame:
-            if z_rise < _STRAIGHT_UP:
+            if not like_a_link:
                 return Mount(pose, TF)
             problem = f"TF has '{frame}' looking straight up; if it does not, it is not optical"
             return Mount(pose, TF, problem, doubtful=True)
-        level_y = abs(y_rise) < _HORIZONTAL
-        if level_y and z_rise > _UPRIGHT:
+        if like_a_link:
             self._link_frames.add(frame)  # Remembered, since a servo may tilt it further.
         if frame in self._link_frames:
             return Mount(pose @ OPTICAL, TF, _not_optical(frame), doubtful=True)
         if level_y and z_rise > -_HORIZONTAL:  # A link that looks down, or a camera on its side.
+            return Mount(None, TF, _not_optical(frame), doubtful=True)
+        # A link that is rolled over would pass for an optical frame that looks down or sideways.
+        upright_ahead = y_rise < -_HORIZONTAL and abs(pose.rotation[0, 0]) < _UPRIGHT
+        if frame.endswith("_link") and not upright_ahead:
             return Mount(None, TF, _not_optical(frame), doubtful=True)
         return Mount(pose, TF)
 

@@ -14,6 +14,7 @@ from mono_depth_ros.perception.scale.attitude import ImuReading
 
 T = TypeVar("T")
 MAX_RANGE = 1000.0  # Metres.
+_LEAST_RANGE = 0.1  # Of a sensor that gives its own as 0.
 _MAX_COORDINATE = 1e8  # Landmarks in a map may lie far from its origin.
 _MAX_POINTS, _MAX_CLOUDS = 2000, 128
 _MAX_RANGE_SENSORS = 8
@@ -72,8 +73,8 @@ class Sensors:
         """A sensor_msgs/Range. Sensors report a lost echo as zero or as one of their limits."""
         limit = max_range if max_range > 0 else MAX_RANGE
         width = float(field_of_view) if 0 < field_of_view < math.pi else 0.0
-        if metres == -math.inf and 0 < min_range <= limit:  # REP 117.
-            echo = Echo(float(min_range), width, too_near=True)
+        if metres == -math.inf and 0 <= min_range <= limit:  # REP 117.
+            echo = Echo(float(min_range) or _LEAST_RANGE, width, too_near=True)
         elif metres > 0 and min_range < metres < limit:
             echo = Echo(float(metres), width)
         else:
