@@ -43,6 +43,23 @@ def test_night_noise_is_no_scene(blotch):
     assert "black" in blank_reason(image(rng.normal(20 + 7 * blotches / blotches.std(), 3)))
 
 
+@pytest.mark.parametrize("blotch", [2, 4, 6])
+@pytest.mark.parametrize("channels", [1, 3])
+@pytest.mark.parametrize(("black", "gain"), [(-8, 20), (0, 12)])
+def test_nor_is_noise_with_a_clipped_black(blotch, channels, black, gain):
+    rng = np.random.default_rng(blotch)
+    blotches = cv2.GaussianBlur(rng.normal(size=(240, 320, channels)), (0, 0), blotch)
+    assert blank_reason(image(black + gain * np.atleast_3d(blotches) / blotches.std()))
+
+
+@pytest.mark.parametrize("lamp", [(1, 1, 1), (1, 0.1, 0), (0, 0.7, 1)])
+def test_a_dim_scene_is_one_under_any_lamp(lamp):
+    scene = np.full((240, 320), 25.0)
+    scene[150:], scene[40:200, 30:90], scene[60:170, 200:230] = 12, 55, 4
+    noise = np.random.default_rng(0).normal(0, 4, SHAPE)
+    assert not blank_reason(image(np.multiply.outer(scene, lamp) + noise))
+
+
 @pytest.mark.parametrize("colour", [(0, 0, 0), (16, 16, 16), (0, 0, 255), (10, 20, 180)])
 @pytest.mark.parametrize("noise", [0, 2])
 def test_a_screen_with_text_is_no_scene(colour, noise):

@@ -9,7 +9,7 @@ SIZE = (32, 24)
 _HALF, _FINE = (64, 48), (128, 96)
 
 # In grey levels.
-_BLACK, _DARK, _NIGHT, _BRIGHT, _WHITE = 5, 30, 50, 225, 250
+_BLACK, _CLIPPED, _DARK, _NIGHT, _BRIGHT, _WHITE = 5, 8, 30, 50, 225, 250
 _MIN_DETAIL = 0.2
 _MAX_NOISE = 1.5  # More detail than this is texture.
 _MIN_EXPOSED = 0.03  # The share of the image that must be neither black nor white.
@@ -65,6 +65,8 @@ def blank_reason(rgb: np.ndarray, blocked: np.ndarray | None = None) -> str:
         return plain if level < _DARK else _IS_TEXT
 
     if level < _NIGHT and _layout(grey) < _NIGHT_LAYOUT:
+        if level < _CLIPPED:  # Black has cut off part of the noise, so the rest is not even.
+            return _IS_NOISE
         coarse_grey = cv2.cvtColor(coarse, cv2.COLOR_RGB2GRAY)
         if min(_evenness(grey), _evenness(coarse_grey)) > _NIGHT_EVENNESS:
             return _IS_NOISE
