@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>mono_depth_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Depth images and point clouds from one camera, for drones, ground robots and ROVs.</description>
   <maintainer email="maintainers@users.noreply.monodepthros.example">mono_depth_ros maintainers</maintainer>
   <license file="LICENSE">Apache-2.0</license>
