@@ -45,8 +45,9 @@ else
 	@echo "Skipped the tflite-runtime tests: they need x86_64, Python 3.10 or 3.11 and no sourced ROS."
 endif
 
+# One thread: beside other tests, PyTorch's threads spend their time waiting for each other.
 test-training: .venv-training/ready
-	.venv-training/bin/python $(PYTEST) test/training
+	OMP_NUM_THREADS=1 .venv-training/bin/python $(PYTEST) test/training
 
 lint: .venv/ready-dev
 	.venv/bin/ruff check .

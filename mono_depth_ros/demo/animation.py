@@ -8,6 +8,7 @@ from PIL import Image
 
 from mono_depth_ros.demo.outcome import Outcome, Step
 from mono_depth_ros.demo.scenes import RATE
+from mono_depth_ros.files import replacing
 from mono_depth_ros.perception.products.depth import colourise, nearest
 from mono_depth_ros.perception.products.preview import Span, depth_span, legend
 
@@ -23,7 +24,8 @@ def animate(outcome: Outcome, path: Path) -> None:
         Image.fromarray(_panels(step, span)).quantize(GIF_COLOURS, dither=Image.Dither.NONE)
         for step in outcome.steps
     )
-    first.save(path, save_all=True, append_images=rest, duration=1000 / RATE, loop=0)
+    with replacing(path) as file:
+        first.save(file, "GIF", save_all=True, append_images=rest, duration=1000 / RATE, loop=0)
 
 
 def _panels(step: Step, span: Span) -> np.ndarray:

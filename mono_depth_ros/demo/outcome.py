@@ -8,6 +8,7 @@ import numpy as np
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation.metrics import Measured, Tally
+from mono_depth_ros.files import replacing
 from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.products.depth import colourise
 from mono_depth_ros.perception.products.preview import depth_span, legend
@@ -93,7 +94,8 @@ def draw(outcomes: Sequence[Outcome], path: Path) -> None:
         _draw_cloud(axes[-1], outcome.points, far)
         for axis in axes:
             axis.set_axis_off()
-    figure.savefig(path)
+    with replacing(path) as file:
+        figure.savefig(file, format="png")
 
 
 def _draw_cloud(axis: Any, points: np.ndarray, far: float) -> None:

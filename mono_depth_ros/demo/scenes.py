@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import math
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,8 @@ class Scene:
             self.path, truth=True, sensors=True, settings=Settings(**self.settings)
         ) as source:
             yield from itertools.islice(source.frames(), MAX_FRAMES)
+            for note in source.notes:
+                print(f"warning: {note}", file=sys.stderr)
 
 
 def motorcycle(model: str = "terrestrial") -> Scene:

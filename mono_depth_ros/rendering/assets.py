@@ -10,6 +10,8 @@ from pathlib import Path, PurePosixPath
 import cv2
 import numpy as np
 
+from mono_depth_ros.files import replacing
+
 # The libraries under CC0 or CC BY 3.0. Others may lie beside them, under other terms.
 LIBRARIES = ("BlendSwap-CC-0", "BlendSwap-CC-BY", "KatorLegaz", "Reallusion", "Scopia")
 FOLDER_VARIABLE = "MONO_DEPTH_FURNITURE"
@@ -166,9 +168,7 @@ def load(entry: Entry) -> Model:
     stem = re.sub(r"\W", "_", f"{entry.path} {entry.size}")
     path = home / "mono_depth_ros" / "furniture" / library / f"{stem}.npz"
     if not path.is_file():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{os.getpid()}.npz")
-        np.savez(partial, **vars(_parse(entry)))
-        partial.replace(path)
+        with replacing(path) as file:
+            np.savez(file, **vars(_parse(entry)))
     with np.load(path) as arrays:
         return Model(**arrays)

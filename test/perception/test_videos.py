@@ -92,7 +92,9 @@ def test_anamorphic_pixels_are_made_square(tmp_path):
 def test_a_phones_video_is_turned_as_players_turn_it(tmp_path, degrees):
     path = record(tmp_path / "portrait.mp4", [0], rotation=degrees)
     (still,), _ = read(path)
-    shown = cv2.VideoCapture(str(path)).read()[1][..., ::-1]
+    player = cv2.VideoCapture(str(path))
+    player.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # OpenCV 4.11 has it off by default.
+    shown = player.read()[1][..., ::-1]
     assert cv2.PSNR(still.picture.rgb(), shown) > 30 > cv2.PSNR(shown.reshape(96, 128, 3), view(0))
 
 

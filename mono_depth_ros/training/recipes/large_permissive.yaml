@@ -9,3 +9,4 @@ facts:
   description: "Land and water, trained on renders alone; commercial use is allowed"
   min_depth: 0.15
   max_depth: 65
+  scale_error: 0.7
