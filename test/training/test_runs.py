@@ -22,6 +22,7 @@ from mono_depth_ros.rendering import render_dive, render_flight
 from mono_depth_ros.training import finetune
 from mono_depth_ros.training.data import recordings
 from mono_depth_ros.training.export import files
+from mono_depth_ros.training.losses import LOG_DEPTH, VOID
 from mono_depth_ros.training.networks.weights import load_weights
 
 
@@ -106,7 +107,8 @@ def test_two_processes_train_one_model(write_recipe, data, tmp_path):
     subprocess.run([sys.executable, "-m", *launch.split(), *command, tmp_path / "two"], check=True)
     assert train(recipe, data, tmp_path / "one") == 0
     one, two = (load_file(tmp_path / run / "weights.safetensors") for run in ("one", "two"))
-    gap = (one["decoder.head.weight"] - two["decoder.head.weight"]).abs().max()
+    stepped = [LOG_DEPTH, VOID]  # the expected error is fitted again after the steps
+    gap = (one["decoder.head.weight"] - two["decoder.head.weight"])[stepped].abs().max()
     assert 0 < gap < 0.01  # the same start, moved by a second process's batches too
 
 
