@@ -96,12 +96,12 @@ class Picture:
     @classmethod
     def from_rgb(cls, rgb: np.ndarray) -> Picture:
         """From a uint8 array: rows x columns x 3, or grey."""
-        return cls._from_array(rgb, None)
-
-    @classmethod
-    def from_bgr(cls, bgr: np.ndarray) -> Picture:
-        """From a uint8 array in OpenCV's channel order."""
-        return cls._from_array(bgr, cv2.COLOR_BGR2RGB)
+        if rgb.dtype != np.uint8 or rgb.ndim < 2 or rgb.shape[2:] not in ((), (3,)):
+            raise InputError(
+                f"the picture is {rgb.dtype} {rgb.shape}; pass uint8 rows x columns x 3"
+            )
+        code = cv2.COLOR_GRAY2RGB if rgb.ndim == 2 else None
+        return cls(rgb.shape[1], rgb.shape[0], functools.partial(_plain, rgb, code))
 
     @classmethod
     def from_raw(
@@ -186,15 +186,6 @@ class Picture:
             if (columns - rows) * (width - height) < 0:
                 width, height = height, width
         return cls(width, height, decode)
-
-    @classmethod
-    def _from_array(cls, image: np.ndarray, code: int | None) -> Picture:
-        if image.dtype != np.uint8 or image.ndim < 2 or image.shape[2:] not in ((), (3,)):
-            raise InputError(
-                f"the picture is {image.dtype} {image.shape}; pass uint8 rows x columns x 3"
-            )
-        code = cv2.COLOR_GRAY2RGB if image.ndim == 2 else code
-        return cls(image.shape[1], image.shape[0], functools.partial(_plain, image, code))
 
 
 def decode_image(data: bytes, flags: int = cv2.IMREAD_UNCHANGED) -> np.ndarray:
