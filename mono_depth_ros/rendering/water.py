@@ -158,6 +158,22 @@ def _write(rgb: np.ndarray, overlay: tuple[tuple[str, float, float], ...]) -> No
     )
 
 
+def silted(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Hide a uint8 picture in a cloud of silt, which keeps its glow and has specks of its own."""
+    height, width = rgb.shape[:2]
+    cloud = cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), width * rng.uniform(0.08, 0.2))
+    cloud += (cloud.mean((0, 1)) - cloud) * rng.uniform(0, 0.7)
+    cloud += (cloud.mean(2, keepdims=True) - cloud) * rng.random() ** 2
+    for cells, strength in ((6, 0.035), (16, 0.015), (48, 0.012)):
+        billows = rng.normal(1, rng.uniform(0, strength), (cells * 3 // 4, cells))
+        cloud *= cv2.resize(billows, (width, height), interpolation=cv2.INTER_CUBIC)[..., None]
+    specks = _snow(rng, int(log_uniform(rng, 2, 200)), (height, width)) * rng.uniform(20, 150)
+    result = cv2.convertScaleAbs(cloud + specks[..., None])
+    if rng.random() < 0.5:
+        _write(result, _random_overlay(rng))
+    return result
+
+
 def submerge(
     rgb: np.ndarray,
     depth: np.ndarray,

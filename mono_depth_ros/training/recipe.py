@@ -33,6 +33,7 @@ class Recipe:
     spliced_share: float = 0.0
     widened_share: float = 0.0
     pasted_share: float = 0.0
+    silted_share: float = 0.0
     scenes: dict[str, int] = field(default_factory=dict)
     teacher: str = "large"
     exports: dict[str, str] = field(default_factory=lambda: {"model": "float32"})
@@ -45,7 +46,7 @@ class Recipe:
             raise InputError("`steps` and `batch` take whole numbers above 0; a batch needs 2")
         if not all(type(count) is int and count > 0 for count in self.scenes.values()):
             raise InputError("`scenes` maps each rendered source to a whole number above 0")
-        shares = (self.restored_share, self.spliced_share, self.widened_share, self.pasted_share)
+        shares = [value for key, value in vars(self).items() if key.endswith("_share")]
         if not (0 < self.learning_rate < 1 and self.seed >= 0 and all(0 <= s <= 1 for s in shares)):
             raise InputError("keep `learning_rate` and the shares in 0..1, and `seed` from 0")
         if self.keep_statistics not in (False, True) or (self.keep_statistics and not self.start):

@@ -23,11 +23,11 @@ from mono_depth_ros.training.data.batches import Batches, Sources
 from mono_depth_ros.training.data.corpus import fingerprint
 from mono_depth_ros.training.hardware import avoid_slow_kernels, half_precision, rank, together
 from mono_depth_ros.training.losses import HINT_WEIGHT, depth_loss, hint_loss
-from mono_depth_ros.training.networks.network import DepthNetwork, normalised
+from mono_depth_ros.training.networks.network import normalised
 from mono_depth_ros.training.networks.weights import (
     RUN_WEIGHTS,
+    first_network,
     load_own_state,
-    load_weights,
     own_state,
     weights_bytes,
     weights_checksum,
@@ -56,12 +56,7 @@ class Run:
         if recipe.start and weights_path(recipe.start).resolve().parent == folder.resolve():
             raise InputError(f"{folder} holds the weights to start from. Choose another --out")
         torch.manual_seed(recipe.seed)
-        if recipe.start:
-            self.network, started = load_weights(recipe.start)
-            if started.network != recipe.network:
-                raise InputError(f"{recipe.start} is {started.network}. Set `network` to that")
-        else:
-            self.network = DepthNetwork(recipe.network)
+        self.network = first_network(recipe)
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         avoid_slow_kernels(self.network)
         self._training_mode()

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.rendering import KINDS, Scene, assets, fingerprint, render_views
+from mono_depth_ros.rendering import KINDS, Scene, assets, fingerprint, render_cutouts, render_views
 from mono_depth_ros.rendering.things.props import Props
 from mono_depth_ros.rendering.view import camera_pose
 from mono_depth_ros.rendering.world import World
@@ -121,3 +121,10 @@ def test_a_model_is_parsed_once(furniture_folder, monkeypatch):
     assets.load.cache_clear()
     monkeypatch.delattr(assets, "_parse")
     assert np.array_equal(assets.load(entry).corners, first.corners)
+
+
+def test_a_cutout_is_one_whole_thing_against_nothing():
+    for shot in render_cutouts(0, 4, (64, 48)):
+        solid = np.isfinite(shot.depth)
+        assert solid.any() and solid.sum() == solid[1:-1, 1:-1].sum()
+        assert np.ptp(shot.depth[solid]) < 0.5 * shot.depth.min()

@@ -51,6 +51,16 @@ def test_an_unsure_void_gives_no_label():
     np.testing.assert_array_equal(depth.ravel(), [1, np.nan, np.inf, np.inf])
 
 
+def test_an_underwater_label_keeps_its_shape_but_not_its_scale_or_the_murk():
+    rgb = np.full((96, 128, 3), 120, np.uint8)
+    rgb[48:] = np.random.default_rng(0).integers(0, 256, (6, 16, 3)).repeat(8, 0).repeat(8, 1)
+    depth = np.linspace(4, 12, 128).repeat(96).reshape(128, 96).T.copy()
+    depth[:4] = np.inf
+    kept = labels.trusted_under_water(rgb, depth)
+    assert np.isposinf(kept[:4]).all() and np.isnan(kept[4:36]).all()
+    np.testing.assert_allclose(kept[60:], depth[60:] * labels.DIVER_DISTANCE / 8, rtol=0.02)
+
+
 def test_the_test_split_is_never_read(data, tmp_path):
     sources, held_out = Corpus(data, tmp_path, CPU).load(Recipe())
     assert len(sources["nyu"]) + len(held_out["nyu"]) == 28
@@ -62,6 +72,6 @@ def test_renders_need_no_data_and_are_cached_by_their_size(tmp_path):
         recipe = Recipe(shape, {"dives": 2}, scenes={"dives": 2})
         sources, held_out = Corpus(None, tmp_path, CPU).load(recipe)
         sample = sources["dives"][7]
-        assert sample.rgb.shape == (rows, columns, 3) and sample.underwater
+        assert sample.rgb.shape == (2 * rows, 2 * columns, 3) and sample.underwater
         assert not set(sources["dives"].seeds) & set(held_out["dives"].seeds)
     assert len(list(tmp_path.glob("*/*.npz"))) == 2

@@ -7,6 +7,7 @@ from mono_depth_ros.perception.facts import read_facts
 from mono_depth_ros.perception.inference.catalog import MODELS, shipped_models
 from mono_depth_ros.training.data.samples import Sample
 from mono_depth_ros.training.networks.network import Architecture, DepthNetwork
+from mono_depth_ros.training.networks.weights import first_network, load_weights
 from mono_depth_ros.training.paper import study
 from mono_depth_ros.training.recipe import Recipe, load_recipe, parse_recipe
 from mono_depth_ros.training.uncertainty import refit_uncertainty
@@ -75,6 +76,17 @@ def test_a_learning_rate_in_exponent_form_is_a_number():
 def test_an_encoder_that_cannot_be_had_says_so(encoder, says):
     with pytest.raises(InputError, match=says):
         DepthNetwork(Architecture(encoder))
+
+
+def test_one_light_decoder_starts_from_the_other_and_no_third_does():
+    outline = Architecture("v4", "outline", output=(96, 128))
+    network = first_network(Recipe(outline, start="light_pretrained")).eval()
+    start, images = load_weights("light_pretrained")[0], torch.randn(1, 3, 96, 128)
+    maps, features = network(images)
+    assert maps.shape == (1, 3, 96, 128)
+    torch.testing.assert_close(features, start(images)[1])
+    with pytest.raises(InputError, match="Set `network`"):
+        first_network(Recipe(Architecture("v4"), start="light_pretrained"))
 
 
 def test_merged_adapters_compute_the_same_and_the_backbone_never_learns():

@@ -4,7 +4,7 @@ import torch
 
 from mono_depth_ros.training.data.augment import look, random_example
 from mono_depth_ros.training.data.batches import Batches
-from mono_depth_ros.training.data.pasting import paste_obstacles
+from mono_depth_ros.training.data.pasting import paste_cutout, paste_obstacles
 from mono_depth_ros.training.data.samples import Sample, lens_gain
 from mono_depth_ros.training.losses import Targets, depth_loss, hint_loss
 from mono_depth_ros.training.recipe import Recipe
@@ -79,6 +79,42 @@ def test_some_of_what_is_pasted_lies_flat():
     results = [paste_obstacles(rgb, depth, FX, np.random.default_rng(seed)) for seed in range(40)]
     flat = [(pasted != rgb).any() and (metres == depth).all() for pasted, metres in results]
     assert 2 < sum(flat) < 20
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_pasted_cutout_has_its_true_size_and_stands_on_the_floor(seed):
+    """The cutout is a board 1 m tall, and the camera is 1 m above the floor."""
+    board = np.full((96, 128), np.inf, np.float32)
+    board[10:90, 50:70] = 4
+    cutout = Sample(np.full((96, 128, 3), 255, np.uint8), board, fx=320)
+    below_horizon = np.maximum(np.arange(192, dtype=np.float32) - 95.5, 1e-3)[:, None]
+    floor = np.minimum(100 / below_horizon, 30).repeat(256, 1)
+    rgb, depth = wall().rgb.astype(np.float32), floor.copy()
+    paste_cutout(rgb, depth, 100, cutout, np.random.default_rng(seed))
+    rows, distance = np.flatnonzero((depth != floor).any(1)), depth[depth != floor].mean()
+    if distance > 1.1:  # A nearer one stands below the image.
+        assert len(rows) == pytest.approx(100 / distance, abs=2)
+        assert rows[-1] == pytest.approx(95.5 + 100 / distance, abs=2)
+    assert (depth <= floor).all() and (rgb != wall().rgb)[depth != floor].any(1).all()
+
+
+def test_the_teachers_features_are_dropped_where_something_is_pasted():
+    sources = {"photos_indoor": [wall(np.ones((64, 12, 16), np.float16))]}
+    batch = Batches(Recipe(batch={"photos_indoor": 32}, pasted_share=1), sources)[0]
+    plain = Batches(Recipe(batch={"photos_indoor": 32}), sources)[0]
+    near = (batch.depth < 0.6 * plain.depth).reshape(32, 6, 8, 8, 8).mean((2, 4))
+    hinted = batch.hints.any(3)
+    assert (near > 0.5).any() and not hinted[near > 0.5].any() and hinted.mean() > 0.6
+
+
+def test_silt_hides_the_scene_and_is_taught_as_open_water():
+    rng = np.random.default_rng(0)
+    rock = Sample(
+        rng.integers(0, 256, (12, 16, 3), "u1").repeat(8, 0).repeat(8, 1), wall().depth, FX
+    )
+    silt = random_example("dives", rock, rng, Recipe(silted_share=1))
+    assert silt.underwater and np.isposinf(silt.depth).all()
+    assert np.median(np.abs(np.diff(silt.rgb[:, ::8].astype(int), axis=1))) < 8
 
 
 def targets(depth, scale_weight=1.0, underwater=False):

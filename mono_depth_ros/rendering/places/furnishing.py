@@ -18,16 +18,16 @@ from mono_depth_ros.rendering.things import clutter, furniture, people, plants
 from mono_depth_ros.rendering.things.props import Props
 
 # Names of installed models, as regular expressions.
-_CHAIRS = "(living room|office)/(oak |osaka |plastic |folding )?chair( with cushion)?|cafe chair"
+CHAIRS = "(living room|office)/(oak |osaka |plastic |folding )?chair( with cushion)?|cafe chair"
 _OFFICE_CHAIRS = "office/(arm)?chair"
 SOFAS = "living room/(.*sofa.*|.*couch)"
 ARMCHAIRS = "living room/.*armchair"
-_TABLES = "living room/(oak |round |black |folding )?table( with tablecloth| on trestles)?"
+TABLES = "living room/(oak |round |black |folding )?table( with tablecloth| on trestles)?"
 _DESKS = "office/(.*desk.*|wooden .*table)"
 BEDS = "(iron |child |bunk |day |captain's )?bed"
 _CHESTS = "chest|dresser with drawers|cupboard|dressing table|filing cabinet|tv stand"
 _SHELVES = "full bookcase|bookcase|television cabinet|.* shelves|upright piano|fireplace"
-_PLANTS = "living room/((indoor |decorative |spider )?plant|yucca|ficus|spathiphyllum)"
+PLANTS = "living room/((indoor |decorative |spider )?plant|yucca|ficus|spathiphyllum)"
 _ON_TABLES = (
     "laptop|apple i(book|mac.*)|desk lamp|little lamp|vase|tulips|orchids|flowers|book|phone|radio"
     "|letter tray|inkjet .*|mini stereo|teddy bear|frame .*|folded clothes|little plant|handbag"
@@ -36,7 +36,7 @@ ON_WORKTOPS = (
     "microwave|toaster|coffee (maker|machine|brewer|press)|blender|mixer|knife stand|teapot|bowl.*"
     "|large pan|utensils pot|bread box|.* bottle|paper towel holder|small oven|espresso kettle"
 )
-_ON_FLOORS = (
+ON_FLOORS = (
     "backpack|suitcase|.*cardboard box|clothes (basket|horse|rack)|.*step ladder|dustbin|speaker"
     "|bullet trash can|.*stool|wheelchair|bicycle|stroller|tricycle|electric guitar|table fan|puff"
     "|rocking horse|dog|cat|bulldog|indoor bike|water cooler|white board|broom|cone|sneakers|crib"
@@ -148,8 +148,8 @@ class Furnisher:
         return join([middle, *ends])
 
     def dining_set(self) -> Mesh:
-        table = self.props.get(_TABLES, furniture.table, 0.4)
-        chair = self.props.get(_CHAIRS, furniture.chair, 0.6, copies=4)
+        table = self.props.get(TABLES, furniture.table, 0.4)
+        chair = self.props.get(CHAIRS, furniture.chair, 0.6, copies=4)
         sides = (0, 2) if self.rng.random() < 0.7 else (0, 1, 2, 3)
         return self.seated(self.laid(table, 4, ON_WORKTOPS), chair, sides)
 
@@ -200,14 +200,14 @@ class Furnisher:
         for _ in range(rng.poisson(0.6 * roomy)):
             self.anywhere(furniture.stand(rng))
         for _ in range(rng.poisson(0.5 * roomy)):
-            self.anywhere(get(_CHAIRS, furniture.chair, 0.5))
+            self.anywhere(get(CHAIRS, furniture.chair, 0.5))
         for _ in range(rng.poisson(0.9)):
             self.by_wall(
-                get(_PLANTS, plants.pot_plant) if rng.random() < 0.6 else furniture.floor_lamp(rng)
+                get(PLANTS, plants.pot_plant) if rng.random() < 0.6 else furniture.floor_lamp(rng)
             )
         for _ in range(rng.poisson(3 * self.mess)):
             build = (clutter.carton, clutter.heap, clutter.bin_)[rng.integers(5) // 2]
-            (self.by_wall if rng.random() < 0.7 else self.anywhere)(get(_ON_FLOORS, build, 0.35))
+            (self.by_wall if rng.random() < 0.7 else self.anywhere)(get(ON_FLOORS, build, 0.35))
         for at, yaw in self.room.beyond[:4]:
             build = (furniture.dresser, furniture.bookcase, furniture.chair)[rng.integers(3)]
             self.room.add(build(rng).moved(at + turned((rng.normal(0, 0.7), 0.1, 0), yaw), yaw))

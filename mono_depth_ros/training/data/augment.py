@@ -1,5 +1,6 @@
 """Random views of a sample: another lens, attitude, exposure and sensor, with depth to match."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -9,7 +10,7 @@ from mono_depth_ros import rendering
 from mono_depth_ros.perception.products.depth import nearest
 from mono_depth_ros.perception.restoration import Restorer
 from mono_depth_ros.training.data.pasting import paste_obstacles
-from mono_depth_ros.training.data.samples import EXACT_EDGES, Sample, Shape, lens_gain
+from mono_depth_ros.training.data.samples import Sample, Shape, lens_gain
 from mono_depth_ros.training.recipe import Recipe
 
 WATER = "+water"  # after a source's name, it puts that source under simulated water
@@ -31,6 +32,7 @@ class Example:
     focal: float  # pixels, across
     gain: float
     underwater: bool
+    covered: np.ndarray | None = None  # the pixels that silt or something pasted hides
 
 
 def _to_pixels(shape: tuple[int, ...]) -> np.ndarray:
@@ -110,14 +112,20 @@ def recolour(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 
 def random_example(
-    source: str, sample: Sample, rng: np.random.Generator, recipe: Recipe, widened: bool = False
+    source: str,
+    sample: Sample,
+    rng: np.random.Generator,
+    recipe: Recipe,
+    widened: bool = False,
+    cutouts: Sequence[Sample] = (),
 ) -> Example:
     """Return one augmented view of a sample of `source`."""
     shape = recipe.network.input
     example = look(sample, rng, shape, widened)
-    if rng.random() < recipe.pasted_share and sample.edge_weight != EXACT_EDGES:
-        metres = example.depth * example.gain
-        example.rgb, metres = paste_obstacles(example.rgb, metres, example.focal, rng)
+    if rng.random() < recipe.pasted_share and not sample.rendered:
+        before = example.depth * example.gain
+        example.rgb, metres = paste_obstacles(example.rgb, before, example.focal, rng, cutouts)
+        example.covered = np.isfinite(metres) & (metres != before)
         example.depth = metres / example.gain
     if source.endswith(WATER):
         # Shrink the scene to a dive's distances, or real rock would always read as a far cliff.
@@ -126,6 +134,10 @@ def random_example(
             example.depth *= distance / np.median(example.depth[known])
         example.rgb, example.depth = rendering.submerge(example.rgb, example.depth, rng)
         example.underwater = True
+    if recipe.silted_share and rng.random() < recipe.silted_share:
+        example.rgb, example.underwater = rendering.silted(example.rgb, rng), True
+        example.depth[:] = np.inf
+        example.covered = np.ones(shape, bool)
     if rng.random() < recipe.restored_share:
         example.rgb = Restorer().restore(example.rgb)
     example.rgb = recolour(example.rgb, rng)

@@ -12,6 +12,7 @@ from torch.nn import functional as F
 from torch.utils.data import DataLoader, Dataset
 
 from mono_depth_ros.training.data.augment import Example, random_example
+from mono_depth_ros.training.data.rendered import CUTOUTS
 from mono_depth_ros.training.data.samples import Sample, Shape
 from mono_depth_ros.training.hardware import loader_workers, rank
 from mono_depth_ros.training.losses import Targets
@@ -19,6 +20,7 @@ from mono_depth_ros.training.networks.network import HINT_CHANNELS, HINT_STRIDE
 from mono_depth_ros.training.recipe import Recipe
 
 Sources = Mapping[str, Sequence[Sample]]
+MAX_COVERED = 0.25  # of a cell; with more of it hidden, the teacher saw another thing
 
 
 @dataclass
@@ -52,6 +54,10 @@ def _hints(samples: list[Sample], examples: list[Example], cells: Shape) -> np.n
             whole, moved[..., :2] / moved[..., 2:], padding_mode="reflection", align_corners=False
         )
         hints[hinted] = seen.permute(0, 2, 3, 1).numpy()
+    for hint, example in zip(hints, examples, strict=True):
+        if example.covered is not None:
+            covered = example.covered.reshape(cells[0], HINT_STRIDE, cells[1], HINT_STRIDE)
+            hint[covered.mean((1, 3)) > MAX_COVERED] = 0
     return hints
 
 
@@ -84,8 +90,9 @@ class Batches(Dataset[Batch]):
         ]
         samples = [sample for _, sample in drawn]
         widened = rng.choice(len(drawn), round(recipe.widened_share * len(drawn)), replace=False)
+        cutouts = self._sources.get(CUTOUTS, ())
         examples = [
-            random_example(name, sample, rng, recipe, index in widened)
+            random_example(name, sample, rng, recipe, index in widened, cutouts)
             for index, (name, sample) in enumerate(drawn)
         ]
         rows, columns = recipe.network.input

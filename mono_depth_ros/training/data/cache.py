@@ -1,7 +1,7 @@
 """Arrays that are slow to make, kept on disk."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -11,15 +11,18 @@ from mono_depth_ros.files import replacing
 Arrays = dict[str, np.ndarray]
 
 
-def cached(folder: Path, name: str, make: Callable[[], Arrays]) -> Arrays:
-    """Return what `make` returns, and call it only the first time. `name` tells its inputs."""
+def cached(folder: Path, name: str, make: Callable[[], Arrays], only: Sequence[str] = ()) -> Arrays:
+    """Return what `make` returns, and call it only the first time. `name` tells its inputs.
+
+    With `only`, no other arrays are read.
+    """
     path = folder / f"{name}.npz"
     if not path.exists():
         arrays = make()
         with replacing(path) as file:
             np.savez(file, allow_pickle=False, **arrays)
     with np.load(path) as stored:
-        return dict(stored)
+        return {key: stored[key] for key in only or stored}
 
 
 def checksum(*values: np.ndarray | float | str) -> str:

@@ -15,7 +15,7 @@ from mono_depth_ros.training.data.augment import WATER
 from mono_depth_ros.training.data.batches import Sources
 from mono_depth_ros.training.data.cache import checksum
 from mono_depth_ros.training.data.labels import BASIS_PHOTOS, PHOTOS, Teacher
-from mono_depth_ros.training.data.rendered import HELD_OUT_SEEDS, KINDS, Rendered
+from mono_depth_ros.training.data.rendered import CUTOUTS, HELD_OUT_SEEDS, KINDS, Rendered
 from mono_depth_ros.training.data.samples import Sample, is_validation
 from mono_depth_ros.training.hardware import first_process_first
 from mono_depth_ros.training.recipe import Recipe
@@ -33,6 +33,10 @@ def fingerprint(samples: Sequence[Sample]) -> str:
     if isinstance(samples, Rendered):
         return f"{samples.key}_{len(samples)}"
     return checksum(*(checksum(sample.rgb, sample.depth, sample.fx) for sample in samples))
+
+
+def _path(photos: str) -> str:
+    return photos.replace("_", "/")
 
 
 class Corpus:
@@ -58,6 +62,8 @@ class Corpus:
         if empty := [name for name in names if not splits[name][0]]:
             raise InputError(f"{self._data} has no training frames for {empty[0]}. Check --data")
         sources = {source: splits[source.removesuffix(WATER)][0] for source in recipe.batch}
+        if CUTOUTS in recipe.scenes:
+            sources[CUTOUTS] = self._rendered(CUTOUTS, recipe)[0]
         held_out = {name: splits[name][1] for name in names if name in recipe.batch}
         return sources, {name: samples for name, samples in held_out.items() if samples}
 
@@ -87,7 +93,9 @@ class Corpus:
 
     def _rendered(self, name: str, recipe: Recipe) -> Split:
         seeds = tuple(range(recipe.scenes.get(name, SCENES)))
-        shape = recipe.network.input
+        # Twice the output's size keeps the edges of depth exact in a zoomed view.
+        rows, columns = recipe.network.output
+        shape = max(recipe.network.input, (2 * rows, 2 * columns))
         return (
             Rendered(name, seeds, shape, self._cache),
             Rendered(name, HELD_OUT_SEEDS, shape, self._cache),
@@ -96,11 +104,11 @@ class Corpus:
     def _photos(self, names: list[str], recipe: Recipe) -> dict[str, Split]:
         if not names:
             return {}
+        # Kinds that this recipe does not use count as typical too, so that recipes share labels.
+        present = [name for name in PHOTOS if self._data and (self._data / _path(name)).is_dir()]
         photos = {
-            name: [
-                read_image(p).rgb() for p in sorted(self._folder(name.replace("_", "/")).iterdir())
-            ]
-            for name in names
+            name: [read_image(p).rgb() for p in sorted(self._folder(_path(name)).iterdir())]
+            for name in dict.fromkeys([*present, *names])
         }
         typical = [
             rgb for kind in photos.values() for rgb in kind[:: 1 + len(kind) // BASIS_PHOTOS]

@@ -22,6 +22,8 @@ UNSURE = 0.25  # a void score this near zero gives no label
 SHARD = 256  # photos in a cache file, so that an interrupted labelling keeps its work
 CHUNK = 16  # photos that go through the teacher at once
 BASIS_PHOTOS = 96  # of each kind, to find the principal components of the features
+DIVER_DISTANCE = 1.5  # metres; the median depth that every underwater photo is given
+MIN_CONTRAST = 0.8  # grey levels; with less around it, a pixel may show mud or only water
 
 
 def to_depth(maps: np.ndarray) -> np.ndarray:
@@ -29,6 +31,20 @@ def to_depth(maps: np.ndarray) -> np.ndarray:
     void = maps[:, VOID:].max(1)
     depth = np.where(void > 0, np.inf, np.exp(maps[:, LOG_DEPTH]))
     return np.where(np.abs(void) < UNSURE, np.nan, depth)
+
+
+def trusted_under_water(rgb: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """Keep the shape of an underwater photo's label, wherever the photo shows something.
+
+    A teacher's scale there is a guess, often much too far, and it reads plain murk as a wall.
+    """
+    plain = cv2.medianBlur(cv2.resize(rgb, (128, 96), interpolation=cv2.INTER_AREA), 5)
+    fine, coarse = (cv2.GaussianBlur(plain.astype(np.float32), (0, 0), sigma) for sigma in (1, 3))
+    textured = (np.abs(fine - coarse).max(2) > MIN_CONTRAST).astype(np.float32)
+    shows = cv2.resize(cv2.blur(textured, (31, 31)), depth.shape[::-1]) > 0.5
+    depth = np.where(shows | np.isinf(depth), depth, np.nan)
+    solid = depth[np.isfinite(depth)]
+    return depth * (DIVER_DISTANCE / np.median(solid)) if solid.size else depth
 
 
 class Teacher:
@@ -53,7 +69,8 @@ class Teacher:
             for rgb, depth, hint in zip(shard, made["depth"], made["hints"], strict=True):
                 # The teacher answers in the network's units: metres at the reference focal length.
                 fx = REFERENCE_FOCAL * rgb[..., 0].size ** 0.5
-                underwater = source == "photos_underwater"
+                if underwater := source == "photos_underwater":
+                    depth = trusted_under_water(rgb, depth)
                 samples.append(
                     Sample(rgb, depth, fx, PHOTOS[source], MODEL_EDGES, underwater, hint)
                 )

@@ -4,8 +4,12 @@ Poles alone would teach a network that every stripe is near, so stripes are pain
 Depth here has the image's size, and focal lengths are in pixels.
 """
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
+
+from mono_depth_ros.training.data.samples import Sample
 
 POLE_DIAMETERS = (0.02, 0.16)  # metres
 POLE_DISTANCES = (0.35, 5.0)  # metres
@@ -15,14 +19,25 @@ LEANING_SHARE = 0.15  # of poles that lie at any angle, as rails and ropes do
 PAIR_SHARE = 0.25  # of poles that come in pairs, as legs do
 STRIPE_SHARE = 0.35
 SAME_SURFACE = 0.15  # a stripe stays within this log depth of where it starts
+CUTOUT_SHARE = 0.5  # of what is pasted, where there are cutouts
+CUTOUT_DISTANCES = (0.7, 14.0)  # metres
+CAMERA_HEIGHTS = (0.15, 1.6)  # metres; it places what stands below the image
+RETEXTURED_SHARE = 0.5  # of cutouts that wear a piece of the image, so as not to look rendered
 
 
 def paste_obstacles(
-    rgb: np.ndarray, depth: np.ndarray, focal: float, rng: np.random.Generator
+    rgb: np.ndarray,
+    depth: np.ndarray,
+    focal: float,
+    rng: np.random.Generator,
+    cutouts: Sequence[Sample] = (),
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return copies with one to three poles or stripes."""
+    """Return copies with one to three cutouts, poles or stripes."""
     rgb, depth = rgb.astype(np.float32), depth.copy()
     for _ in range(rng.integers(1, 4)):
+        if cutouts and rng.random() < CUTOUT_SHARE:
+            paste_cutout(rgb, depth, focal, cutouts[int(rng.integers(len(cutouts)))], rng)
+            continue
         distance = _log_uniform(rng, POLE_DISTANCES)
         width = max(focal * _log_uniform(rng, POLE_DIAMETERS) / distance, THINNEST)
         column = rng.uniform(0, rgb.shape[1])
@@ -60,6 +75,58 @@ def paste_pole(
     shade *= cv2.resize(grain.astype(np.float32), depth.shape[::-1])
     rgb += cover[..., None] * (shade[..., None] * colour - rgb)
     depth[cover > 0.5] = distance
+
+
+def paste_cutout(
+    rgb: np.ndarray, depth: np.ndarray, focal: float, cutout: Sample, rng: np.random.Generator
+) -> None:
+    """Stand a rendered thing in float `rgb`, at its true size and behind whatever is nearer."""
+    (rows, columns), scene = depth.shape, _filled(depth)
+    column = int(rng.integers(columns))
+    nearest, farthest = CUTOUT_DISTANCES
+    behind = np.clip(0.9 * np.sort(scene[:, column])[rows * 3 // 4], nearest, farthest)
+    distance = _log_uniform(rng, (nearest, behind))
+    # It stands where the ground comes as near as it is, or else below the image.
+    foot = np.flatnonzero(scene[:, column] > distance).max(initial=0) + 1.0
+    if foot == rows:
+        foot = max(rows, rows / 2 + focal * _log_uniform(rng, CAMERA_HEIGHTS) / distance)
+
+    colour, relief, cover = _placed(cutout, focal / distance, column, foot, depth.shape)
+    metres = np.maximum(distance + relief, distance / 2)
+    colour *= np.sqrt(np.array(cv2.mean(rgb)[:3], np.float32) / 128) * np.exp(
+        rng.normal(-0.2, 0.35)
+    )
+    if rng.random() < RETEXTURED_SHARE:
+        cloth = np.roll(rgb[::-1], rng.integers(columns), 1) + 20
+        colour *= (cloth / cloth.mean()) ** rng.uniform(0.2, 0.8)
+    cover[scene < metres] = 0
+    rgb += cover[..., None] * (colour - rgb)
+    np.copyto(depth, metres, where=cover > 0.5)
+
+
+def _placed(
+    cutout: Sample, pixels_per_metre: float, column: float, foot: float, shape: tuple[int, ...]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return a cutout's colour, its depth about its middle, and how much it covers each pixel."""
+    x, y, width, height = cv2.boundingRect(np.isfinite(cutout.depth).astype(np.uint8))
+    rgb, depth = (image[y : y + height, x : x + width] for image in (cutout.rgb, cutout.depth))
+    solid = np.isfinite(depth)
+    middle = float(np.median(depth[solid]))
+    zoom = pixels_per_metre * middle / cutout.fx
+
+    def moved(layer: np.ndarray) -> np.ndarray:
+        layer = layer.astype(np.float32)
+        if zoom < 1:  # a warp alone would skip thin legs
+            size = max(round(width * zoom), 1), max(round(height * zoom), 1)
+            layer = cv2.resize(layer, size, interpolation=cv2.INTER_AREA)
+        rest = max(zoom, 1)
+        matrix = np.array([[rest, 0, column - zoom * width / 2], [0, rest, foot - zoom * height]])
+        return cv2.warpAffine(layer, matrix, shape[::-1])
+
+    cover = moved(solid)
+    share = np.maximum(cover, 1e-6)
+    relief = moved(np.where(solid, depth - middle, 0)) / share
+    return moved(rgb * solid[..., None]) / share[..., None], relief, cover
 
 
 def _paint_stripe(

@@ -28,6 +28,7 @@ class Sample:
     edge_weight: float = MEASURED_EDGES
     underwater: bool = False
     hint: np.ndarray | None = None  # the teacher's features; only model-labelled samples have them
+    rendered: bool = False
 
     @property
     def gain(self) -> float:

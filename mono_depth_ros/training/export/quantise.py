@@ -85,7 +85,7 @@ def quantised(model: bytes, inputs: np.ndarray, float_head: bool) -> bytes:
     )
     if float_head:
         head = re.escape(graph.tensors[graph.output].name.decode())
-        for scope, op in ((head, TFLOperationName.CONV_2D), (".*", TFLOperationName.OUTPUT)):
+        for scope, op in ((head, TFLOperationName.ALL_SUPPORTED), (".*", TFLOperationName.OUTPUT)):
             tool.update_quantization_recipe(scope, op, algorithm_key="no_quantize")
     result = tool.quantize(ranges).quantized_model
     return without_fused_relu(bytes(result))

@@ -1,4 +1,4 @@
-"""The paper's decoder with its five upsampling blocks, and the light decoder of the defaults.
+"""The paper's decoder with its five upsampling blocks, and the light decoders of the defaults.
 
 Each returns its output maps and its features at 1/16, where the teacher's features are matched.
 """
@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 PAPER_BLOCKS = ("TDSConv2D", "TConv2D", "UpDSConv2D", "UpConv2D", "NNConv5")
+BILINEAR_TAPS = (0.25, 0.75, 0.75, 0.25)
 
 
 def conv(inputs: int, outputs: int, kernel: int = 1, groups: int = 1) -> nn.Sequential:
@@ -93,27 +94,75 @@ class Context(nn.Module):
         return x + self.expand(mixed.permute(0, 3, 1, 2))
 
 
-class LightDecoder(nn.Module):
-    """Spends its work at the coarse scales, where int8 convolutions cost least time."""
+class Refinement(nn.Module):
+    """Two 3x3 convolutions beside a skip connection. It starts by changing nothing."""
 
-    def __init__(self, channels: list[int], cells: int, maps: int) -> None:
+    def __init__(self, channels: int, inner: int) -> None:
         super().__init__()
-        half, quarter, eighth, sixteenth, deepest = channels
+        self.first, self.second = conv(channels, inner, 3), conv(inner, channels, 3)
+        nn.init.zeros_(self.second.get_parameter("1.weight"))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.relu(x + self.second(F.relu(self.first(x))))
+
+
+class _Trunk(nn.Module):
+    """The stages at 1/16, 1/8 and 1/4, where int8 convolutions cost least time.
+
+    Both light decoders have them, so that one can start from the other's weights.
+    """
+
+    def __init__(self, channels: list[int], cells: int, refine: list[nn.Module]) -> None:
+        super().__init__()
+        _, quarter, eighth, sixteenth, deepest = channels
         self.context = Context(deepest, cells)
         self.narrow = nn.ModuleList([conv(deepest, 112), conv(112, 48), conv(48, 24)])
         self.skips = nn.ModuleList([conv(sixteenth, 112), conv(eighth, 48), conv(quarter, 24)])
         deep = nn.Sequential(conv(112, 128, 3), nn.ReLU(), conv(128, 112, 3))
         self.mix = nn.ModuleList([deep, conv(48, 48, 3), conv(24, 24, 3)])
-        self.last_narrow = nn.Conv2d(24, 8, 1)
-        self.last_skip = nn.Conv2d(half, 8, 1, bias=False)
-        self.head = nn.Conv2d(8, maps, 3, padding=1)
+        self.refine = nn.ModuleList(refine)
         self.hint_channels = 112
 
-    def forward(self, scales: list[Tensor]) -> tuple[Tensor, Tensor]:
-        stages = [self.context(scales[-1])]
-        for narrow, skip, mix, scale in zip(
-            self.narrow, self.skips, self.mix, scales[3:0:-1], strict=True
+    def stages(self, scales: list[Tensor]) -> list[Tensor]:
+        """Return the features at 1/16, 1/8 and 1/4."""
+        x, stages = self.context(scales[-1]), []
+        for narrow, skip, mix, refine, scale in zip(
+            self.narrow, self.skips, self.mix, self.refine, scales[3:0:-1], strict=True
         ):
-            stages.append(F.relu(mix(F.relu(doubled(narrow(stages[-1])) + skip(scale)))))
-        fine = F.relu(doubled(self.last_narrow(stages[-1])) + self.last_skip(scales[0]))
-        return self.head(fine), stages[1]
+            x = refine(F.relu(mix(F.relu(doubled(narrow(x)) + skip(scale)))))
+            stages.append(x)
+        return stages
+
+
+class LightDecoder(_Trunk):
+    """The least that gives a map of half the input's size."""
+
+    def __init__(self, channels: list[int], cells: int, maps: int) -> None:
+        super().__init__(channels, cells, [nn.Identity()] * 3)
+        self.last_narrow = nn.Conv2d(24, 8, 1)
+        self.last_skip = nn.Conv2d(channels[0], 8, 1, bias=False)
+        self.head = nn.Conv2d(8, maps, 3, padding=1)
+
+    def forward(self, scales: list[Tensor]) -> tuple[Tensor, Tensor]:
+        cells, _, quarter = self.stages(scales)
+        fine = F.relu(doubled(self.last_narrow(quarter)) + self.last_skip(scales[0]))
+        return self.head(fine), cells
+
+
+class OutlineDecoder(_Trunk):
+    """Works more at the fine scales, where thin things are, and gives maps of the input's size."""
+
+    def __init__(self, channels: list[int], cells: int, maps: int) -> None:
+        super().__init__(channels, cells, [nn.Identity(), Refinement(48, 96), Refinement(24, 48)])
+        self.fine_narrow = conv(24, 16)
+        self.fine_skip = nn.Conv2d(channels[0], 16, 1, bias=False)
+        self.fine = nn.Conv2d(16, 16, 3, padding=1)
+        self.head = nn.ConvTranspose2d(16, maps, 4, stride=2, padding=1)
+        with torch.no_grad():  # start as interpolation, or the maps would show a chequerboard
+            taps = torch.tensor(BILINEAR_TAPS)
+            self.head.weight.copy_(torch.randn(16, maps, 1, 1) * taps.outer(taps))
+
+    def forward(self, scales: list[Tensor]) -> tuple[Tensor, Tensor]:
+        cells, _, quarter = self.stages(scales)
+        fine = F.relu(doubled(self.fine_narrow(quarter)) + self.fine_skip(scales[0]))
+        return self.head(F.relu(self.fine(fine))), cells

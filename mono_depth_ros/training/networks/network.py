@@ -9,7 +9,12 @@ from torch import Tensor, nn
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.training.networks.adapted import AdaptedEncoder
-from mono_depth_ros.training.networks.decoders import PAPER_BLOCKS, LightDecoder, PaperDecoder
+from mono_depth_ros.training.networks.decoders import (
+    PAPER_BLOCKS,
+    LightDecoder,
+    OutlineDecoder,
+    PaperDecoder,
+)
 from mono_depth_ros.training.networks.encoders import Encoder
 from mono_depth_ros.training.networks.pyramid import PyramidDecoder
 from mono_depth_ros.training.networks.transformer import TokenDecoder, TokenEncoder
@@ -19,10 +24,12 @@ HINT_CHANNELS, HINT_STRIDE = 64, 16
 # Each decoder, with the ratios of input to output that it can give.
 DECODERS = {
     "light": (2,),
+    "outline": (1,),
     "pyramid": (2,),
     "tokens": (4,),
     **dict.fromkeys(PAPER_BLOCKS, (1, 2, 4)),
 }
+LIGHT_DECODERS = {"light": LightDecoder, "outline": OutlineDecoder}
 
 
 def normalised(rgb: np.ndarray, device: torch.device) -> Tensor:
@@ -72,10 +79,11 @@ def _parts(shape: Architecture) -> tuple[Any, Any]:
     if shape.decoder == "tokens":
         tokens = TokenEncoder(shape.input, shape.pretrained)
         return tokens, TokenDecoder(tokens.width, tokens.grid)
-    encoder = Encoder(shape.encoder, shape.pretrained, stage_ends=shape.decoder == "light")
+    encoder = Encoder(shape.encoder, shape.pretrained, stage_ends=shape.decoder in LIGHT_DECODERS)
     channels, rows = encoder.channels, shape.input[0] // 32
-    if shape.decoder == "light":
-        return encoder, LightDecoder(channels, rows * shape.input[1] // 32, shape.maps)
+    if shape.decoder in LIGHT_DECODERS:
+        cells = rows * shape.input[1] // 32
+        return encoder, LIGHT_DECODERS[shape.decoder](channels, cells, shape.maps)
     blocks = (shape.output[0] // rows).bit_length() - 1
     return encoder, PaperDecoder(shape.decoder, channels, shape.width, blocks, shape.maps)
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.inference.catalog import MODELS
 from mono_depth_ros.training.data.cache import checksum
-from mono_depth_ros.training.networks.network import DepthNetwork
+from mono_depth_ros.training.networks.network import LIGHT_DECODERS, DepthNetwork
 from mono_depth_ros.training.recipe import Recipe, parse_recipe
 
 RUN_WEIGHTS = "weights.safetensors"
@@ -67,6 +67,26 @@ def load_weights(name: str | Path) -> tuple[DepthNetwork, Recipe]:
     network = DepthNetwork(dataclasses.replace(shape, pretrained=shape.borrows_backbone))
     load_own_state(network, recipe, load_file(path))
     return network.eval(), recipe
+
+
+def first_network(recipe: Recipe) -> DepthNetwork:
+    """Return the network that a run begins with: a new one, or that of the recipe's `start`.
+
+    The two light decoders can start from each other, and keep the layers that they share.
+    """
+    if not recipe.start:
+        return DepthNetwork(recipe.network)
+    start, started = load_weights(recipe.start)
+    old, new = started.network, recipe.network
+    if old == new:
+        return start
+    both_light = old.decoder in LIGHT_DECODERS and new.decoder in LIGHT_DECODERS
+    if not both_light or dataclasses.replace(old, decoder=new.decoder, output=new.output) != new:
+        raise InputError(f"{recipe.start} is {old}. Set `network` to that")
+    network = DepthNetwork(dataclasses.replace(new, pretrained=False))
+    shared = {k: v for k, v in start.state_dict().items() if not k.startswith("decoder.head.")}
+    network.load_state_dict(shared, strict=False)
+    return network
 
 
 def _shipped() -> dict[str, Path]:
