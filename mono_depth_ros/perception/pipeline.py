@@ -13,6 +13,7 @@ from mono_depth_ros.perception.geometry.pose import Pose
 from mono_depth_ros.perception.geometry.settings import ViewSettings
 from mono_depth_ros.perception.geometry.view import RectifiedView, read_mask
 from mono_depth_ros.perception.imaging import health
+from mono_depth_ros.perception.imaging.freeze import FreezeWatch
 from mono_depth_ros.perception.imaging.pixels import Picture
 from mono_depth_ros.perception.inference.model import Model
 from mono_depth_ros.perception.products.obstacles import Obstacles
@@ -55,7 +56,7 @@ class Pipeline:
         self._view: tuple[Camera, ViewSettings, RectifiedView] | None = None
         self._video: Stages | None = None
         self._pilot_restorer = Restorer()
-        self._obstacles = Obstacles()
+        self._obstacles, self._freeze = Obstacles(), FreezeWatch()
 
     def process(
         self,
@@ -85,7 +86,7 @@ class Pipeline:
             estimate = stages.fuse(frame, guess, notes)
             estimate = stages.refine(frame, guess, estimate)
             frame = stages.clean(frame, guess, estimate)
-        return stages.scan(frame, self._obstacles, anchors) if scan else frame
+        return stages.scan(frame, self._obstacles, self._freeze, anchors) if scan else frame
 
     @property
     def settings(self) -> Settings:
@@ -114,7 +115,7 @@ class Pipeline:
         self.sensors.clear()
         self._locator.reset()
         self._pilot_restorer = Restorer()
-        self._obstacles = Obstacles()
+        self._obstacles, self._freeze = Obstacles(), FreezeWatch()
 
     def prepare(self, picture: Picture | np.ndarray, camera: Camera | None = None) -> np.ndarray:
         """What the network sees of an image that stands alone: uint8 RGB at its input size."""

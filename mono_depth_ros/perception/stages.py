@@ -24,6 +24,7 @@ from mono_depth_ros.perception.settings import Settings
 
 _UNANCHORED = "the model gives relative depth, and no measurement sets its scale"
 _GUESSED = "the scale is a guess: no odometry, range, anchor point or camera_height measures it"
+_STUCK_STAMP = "the camera's stamp does not advance, so the readings at that stamp are old"
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -50,7 +51,6 @@ class Stages:
         self._filter = ScaleFilter(model.facts)
         self._smoother = Smoother()
         self._span = SteadySpan()
-        self._freeze = FreezeWatch()
 
     def restore(self, frame: DepthFrame) -> np.ndarray:
         """What the network is to see."""
@@ -139,19 +139,25 @@ class Stages:
             )
 
     def scan(
-        self, frame: DepthFrame, obstacles: Obstacles, anchors: np.ndarray | None
+        self,
+        frame: DepthFrame,
+        obstacles: Obstacles,
+        freeze: FreezeWatch,
+        anchors: np.ndarray | None,
     ) -> DepthFrame:
-        """Add the obstacles. `obstacles` remembers them, also past a change of lens."""
+        """Add the obstacles. `obstacles` and `freeze` outlast a change of lens or of odometry."""
         settings, placement, stamp = self.settings, frame.placement, frame.stamp
         with timed(frame.timings, "obstacles"):
             image, frozen = None, ""
             if frame.metres is not None:
                 needs_anchor = frame.underwater or settings.require_anchor
                 doubt = _GUESSED if needs_anchor and not frame.anchor.measured else ""
-                image = DepthImage(frame.metres, frame.error, frame.work_camera, doubt)
                 if stamp is not None:
                     rgb, timeout = frame.network_rgb, settings.camera_timeout
-                    frozen = self._freeze.frozen_reason(rgb, stamp, placement.pose, timeout)
+                    pose, epoch = placement.pose, placement.epoch
+                    frozen = freeze.frozen_reason(rgb, stamp, pose, timeout, epoch)
+                    doubt = _STUCK_STAMP if freeze.stamp_is_stuck(timeout) else doubt
+                image = DepthImage(frame.metres, frame.error, frame.work_camera, doubt)
             if anchors is not None:
                 placement = with_pixels(placement, frame.view.to_work(anchors), frame.work_camera)
             range_max, blind = settings.scan_range(frame.limits), frame.warning or frozen

@@ -116,6 +116,13 @@ def test_a_ticking_clock_and_a_codec_do_not_hide_a_freeze(make_picture):
     assert not any(frozen(noisy)) and not any(frozen(noisy, 0.02))  # A live camera, parked.
 
 
+def test_odometry_that_keeps_starting_again_does_not_hide_a_freeze(make_picture):
+    watch, still = FreezeWatch(), Pose.from_degrees(0, 0, 0)
+    epochs = [0, 1, 2, 3, 4, 4, 4, 4]
+    reasons = [watch.frozen_reason(make_picture(), t, still, 2.0, n) for t, n in enumerate(epochs)]
+    assert [bool(reason) for reason in reasons] == [False] * 3 + [True] * 4 + [False]
+
+
 def test_a_repeated_stamp_is_timed_by_the_clock(make_picture, monkeypatch):
     watch, reasons = FreezeWatch(), []
     for seconds in (0, 1, 3):

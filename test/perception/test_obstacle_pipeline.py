@@ -8,6 +8,7 @@ import pytest
 
 from mono_depth_ros import Pipeline, Settings
 from mono_depth_ros.perception.geometry.pose import OPTICAL, Pose
+from mono_depth_ros.perception.imaging import freeze
 from mono_depth_ros.perception.products.sector_score import SectorTally
 
 
@@ -97,6 +98,16 @@ def test_a_frozen_camera_clears_nothing_and_depth_goes_on(trusting, make_picture
     assert [clear(frame) for frame in frames] == [True, True, True, trusted]
     assert ("frozen" in frames[-1].scan.note) != trusted and np.isfinite(frames[-1].depth).all()
     assert clear(trusting.process(make_picture(seed=1), stamp=3.1, pose=frames[-1].placement.pose))
+
+
+def test_a_live_camera_with_a_stuck_stamp_clears_nothing(far_model, make_picture, monkeypatch):
+    pipeline, frames = Pipeline(Settings(model=far_model, range_pitch_deg=0)), []
+    pipeline.sensors.add_range(5, 18)
+    for seconds in (0, 1, 3):
+        monkeypatch.setattr(freeze.time, "monotonic", lambda seconds=seconds: seconds)
+        frames.append(pipeline.process(make_picture(seed=seconds), stamp=5))
+    assert [clear(frame) for frame in frames] == [True, True, False]
+    assert "stamp" in frames[-1].scan.note
 
 
 def test_a_wall_is_remembered_through_blank_frames_until_a_reset(make_model, make_picture):
