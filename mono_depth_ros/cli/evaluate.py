@@ -20,7 +20,6 @@ from mono_depth_ros.evaluation.tables import overview
 from mono_depth_ros.evaluation.verdict import verdict
 from mono_depth_ros.memory import keep_large_blocks
 from mono_depth_ros.nodes.depth.settings import NodeSettings
-from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.sources.calibration import read_camera
 from mono_depth_ros.sources.source import Selection
 
@@ -95,14 +94,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     keep_large_blocks()
     parameters = read_parameters(args.params, args.set, args.node, NodeSettings.specs())
-    values = parameters.values
-    if args.fov is not None:
-        values["horizontal_fov_deg"] = args.fov
     plan = Plan(**_given(args, Plan))
     choices = _given(args, Selection) | {
-        "settings": Settings(**values),
-        "fov_given": "horizontal_fov_deg" in values,
-        "frame_id": parameters.frame_id,
+        **parameters.source_choices(args.fov),
         "sensors": SENSORS in plan.anchors,
         "odometry": True,
         "camera": args.camera_info and read_camera(args.camera_info),

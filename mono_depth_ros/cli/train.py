@@ -15,7 +15,6 @@ from mono_depth_ros.errors import InputError
 from mono_depth_ros.evaluation.parameters import read_parameters
 from mono_depth_ros.memory import keep_large_blocks
 from mono_depth_ros.nodes.depth.settings import NodeSettings
-from mono_depth_ros.perception.settings import Settings
 from mono_depth_ros.training import finetune
 from mono_depth_ros.training.data.corpus import Corpus
 from mono_depth_ros.training.data.recordings import read_and_split
@@ -91,18 +90,13 @@ def _fine_tune(args: argparse.Namespace, device: torch.device) -> None:
 def _choices(args: argparse.Namespace, model: Path) -> dict[str, Any]:
     """How to read the recordings. The node's parameters place the camera, as they do live."""
     parameters = read_parameters(args.params, declared=NodeSettings.specs())
-    values: dict[str, Any] = parameters.values | {"model": str(model), "device": "cpu"}
-    if args.fov is not None:
-        values["horizontal_fov_deg"] = args.fov
     return {
         "split": args.split,
         "scenes": args.scene,
         "image_topic": args.image_topic,
         "truth_topic": args.truth_topic,
         "odom_topic": args.odom_topic,
-        "settings": Settings(**values),
-        "fov_given": "horizontal_fov_deg" in values,
-        "frame_id": parameters.frame_id,
+        **parameters.source_choices(args.fov, model=str(model), device="cpu"),
     }
 
 

@@ -42,7 +42,8 @@ def run(args: argparse.Namespace) -> int:
         print(f"Up to {scenes.MAX_FRAMES} frames; uncalibrated ones count as FOV={args.fov:g}.")
         next(chosen[0].frames(), None)  # A wrong path fails before anything is made.
     else:
-        chosen = [scenes.motorcycle(args.model or "terrestrial")]
+        models = [args.model] if args.model else ["terrestrial", "large"]
+        chosen = [scenes.motorcycle(model) for model in models]
         try:
             chosen += [scenes.drive(), scenes.dive()]
         except InputError as error:  # On ARM, the ray caster is not installed with the demo.

@@ -32,6 +32,15 @@ class Parameters:
     path: Path | None = None
     warnings: list[str] = dataclasses.field(default_factory=list)
 
+    def source_choices(self, fov: float | None = None, **overrides: Any) -> dict[str, Any]:
+        """The keywords of `open_source` that place the camera as the node would."""
+        values = self.values | overrides | ({} if fov is None else {"horizontal_fov_deg": fov})
+        return {
+            "settings": Settings(**values),
+            "fov_given": "horizontal_fov_deg" in values,
+            "frame_id": self.frame_id,
+        }
+
 
 def read_parameters(
     file: str | Path | None,

@@ -18,7 +18,7 @@ from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.inference.catalog import shipped_models
 from mono_depth_ros.perception.pipeline import Pipeline
 from mono_depth_ros.perception.settings import Settings
-from mono_depth_ros.training.data.rendered import HELD_OUT_SEEDS, KINDS, Rendered
+from mono_depth_ros.training.data.rendered import HELD_OUT_SEEDS, Rendered
 from mono_depth_ros.training.data.samples import Sample
 from mono_depth_ros.training.export.files import export_float, export_run
 from mono_depth_ros.training.hardware import first_process_first
@@ -37,7 +37,7 @@ def tuning_recipe(start: str) -> Recipe:
     """Return the recipe that goes on from a trained model with the user's frames."""
     base = load_weights(start)[1]
     if base.network.maps > OPEN_WATER:
-        kinds = list(KINDS)
+        kinds = ["rooms", "flights", "dives"]
     else:
         kinds = ["dives"] if base.model_facts().void == "unknown" else ["rooms", "flights"]
     return dataclasses.replace(

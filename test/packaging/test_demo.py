@@ -25,8 +25,8 @@ def test_the_shipped_models_end_in_a_picture_bags_and_reports(tmp_path):
     result = demo(tmp_path)
     assert result.returncode == 0, result.stdout + result.stderr
     errors = [float(rel) for rel in re.findall(r"error: .*REL ([\d.]+)", result.stdout)]
-    photo, _, dive = errors  # The drive is meant to start out wrong.
-    assert max(photo, dive) < 1
+    photo, by_large, _, dive = errors  # The drive is meant to start out wrong.
+    assert max(photo, by_large, dive) < 1
     before, after = map(
         int, re.search(r"(\d+)% off before.*?(\d+)% off with", result.stdout).groups()
     )
@@ -35,7 +35,7 @@ def test_the_shipped_models_end_in_a_picture_bags_and_reports(tmp_path):
     [folder] = tmp_path.iterdir()
     assert cv2.imread(str(folder / "demo.png")).std() > 20
     assert (folder / "demo.gif").read_bytes().startswith(b"GIF89a")
-    for scene in ("photo", "drive", "dive"):
+    for scene in ("photo", "photo_large", "drive", "dive"):
         assert "<h1>" in (folder / scene / "report.html").read_text()
         assert json.loads((folder / scene / "metrics.json").read_text())
         assert list((folder / scene / "bag").glob("*.mcap"))

@@ -135,7 +135,10 @@ def test_export_refuses_an_unfinished_run(tmp_path, capsys):
     assert "no finished run" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("weights", sorted(MODELS.glob("*.safetensors")), ids=lambda p: p.stem)
+SHIPPED = sorted(set(MODELS.glob("*.safetensors")) - {MODELS / "light_pretrained.safetensors"})
+
+
+@pytest.mark.parametrize("weights", SHIPPED, ids=lambda p: p.stem)
 def test_shipped_weights_are_those_of_the_shipped_files(weights):
     """The large models' backbone comes from huggingface.co."""
     network, recipe = load_weights(weights.stem)
