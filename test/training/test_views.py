@@ -197,3 +197,11 @@ def test_splicing_moves_picture_depth_and_hints_together(step):
     assert (far[:, 0] != far[:, -1]).any()
     np.testing.assert_array_equal(batch.rgb[:, 48, 2:-2:2].mean(2) > 100, far[:, 1:-1])
     np.testing.assert_array_equal(batch.hints[:, 3, :, 0].repeat(8, 1) > 0, far)
+
+
+@pytest.mark.parametrize("metres", [0.2, np.nan, np.inf])
+def test_a_cutout_can_be_pasted_whatever_the_scenes_depth(metres):
+    cutout = Sample(wall().rgb, np.full((192, 256), 4, np.float32), fx=600)
+    rgb, depth = wall().rgb.astype(np.float32), np.full((192, 256), metres, np.float32)
+    paste_cutout(rgb, depth, 100, cutout, np.random.default_rng(0))
+    assert np.isfinite(rgb).all() and (depth > 0.3)[np.isfinite(depth)].any() == (metres != 0.2)

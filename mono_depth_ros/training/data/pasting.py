@@ -84,7 +84,7 @@ def paste_cutout(
     (rows, columns), scene = depth.shape, _filled(depth)
     column = int(rng.integers(columns))
     nearest, farthest = CUTOUT_DISTANCES
-    behind = np.clip(0.9 * np.sort(scene[:, column])[rows * 3 // 4], nearest, farthest)
+    behind = np.clip(0.9 * float(np.sort(scene[:, column])[rows * 3 // 4]), nearest, farthest)
     distance = _log_uniform(rng, (nearest, behind))
     # It stands where the ground comes as near as it is, or else below the image.
     foot = np.flatnonzero(scene[:, column] > distance).max(initial=0) + 1.0
