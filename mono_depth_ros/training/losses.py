@@ -11,6 +11,7 @@ LOG_DEPTH, LOG_ERROR, VOID, OPEN_WATER = range(4)
 
 SQUARED_WEIGHT = ABSOLUTE_WEIGHT = 0.5
 EDGE_WEIGHTS = {1: 0.5, 2: 0.3, 4: 0.25, 8: 0.15}  # by the distance between two pixels
+OUTLINE_STEP = 0.2  # of log depth between two pixels
 ERROR_WEIGHT = 0.12
 VOID_WEIGHT = 0.5
 VOID_DEPTH_WEIGHT = 0.05
@@ -33,8 +34,8 @@ class Targets:
     underwater: Tensor
 
 
-def depth_loss(maps: Tensor, targets: Targets) -> Tensor:
-    """Score (N, 1, 3 or 4, H, W) maps."""
+def depth_loss(maps: Tensor, targets: Targets, outline_weight: float = 1.0) -> Tensor:
+    """Score (N, 1, 3 or 4, H, W) maps. Gradients across an outline count `outline_weight` times."""
     known = targets.depth.isfinite()
     truth = torch.where(known, targets.depth, 1.0).clamp(max=FARTHEST).log()
     error = maps[:, LOG_DEPTH] - truth
@@ -43,7 +44,8 @@ def depth_loss(maps: Tensor, targets: Targets) -> Tensor:
     loss = SQUARED_WEIGHT * (_mean(forgiven.square(), known) + 1e-6).sqrt()
     loss = loss + ABSOLUTE_WEIGHT * _mean(forgiven.abs(), known)
     for step, weight in EDGE_WEIGHTS.items():
-        loss = loss + weight * targets.edge_weight * _edge_loss(error, known, step)
+        edges = _edge_loss(error, truth, known, step, outline_weight)
+        loss = loss + weight * targets.edge_weight * edges
     if maps.shape[1] > VOID:
         loss = loss + ERROR_WEIGHT * error_loss(maps[:, LOG_ERROR], error.detach(), known)
         loss = loss + VOID_WEIGHT * _void_loss(maps[:, VOID:], targets)
@@ -70,10 +72,17 @@ def _mean(values: Tensor, mask: Tensor) -> Tensor:
     return (values * mask).sum((1, 2)) / mask.sum((1, 2)).clamp(min=1)
 
 
-def _edge_loss(error: Tensor, known: Tensor, step: int) -> Tensor:
-    down = _mean((error[:, step:] - error[:, :-step]).abs(), known[:, step:] & known[:, :-step])
-    across = (error[..., step:] - error[..., :-step]).abs()
-    return down + _mean(across, known[..., step:] & known[..., :-step])
+def _edge_loss(
+    error: Tensor, truth: Tensor, known: Tensor, step: int, outline_weight: float
+) -> Tensor:
+    """Outlines are so few that, at equal weight, a network in doubt does best to leave them out."""
+
+    def downward(error: Tensor, truth: Tensor, known: Tensor) -> Tensor:
+        outline = (truth[:, step:] - truth[:, :-step]).abs() > OUTLINE_STEP
+        wrong = (error[:, step:] - error[:, :-step]).abs() * torch.where(outline, outline_weight, 1)
+        return _mean(wrong, known[:, step:] & known[:, :-step])
+
+    return downward(error, truth, known) + downward(error.mT, truth.mT, known.mT)
 
 
 def _void_loss(scores: Tensor, targets: Targets) -> Tensor:

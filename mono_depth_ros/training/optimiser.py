@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from mono_depth_ros.training.hardware import fast_type
 
 TRANSFORMER_PACE = 0.04  # of the learning rate
+FALLING_SHARE = 0.7  # of the steps, over which the learning rate falls
 
 
 def _orthogonalised(matrix: Tensor) -> Tensor:
@@ -42,7 +43,7 @@ class Muon(torch.optim.Optimizer):
 
 
 class Optimiser:
-    """Warms up, holds, then falls linearly to zero over the last 70 % of the steps."""
+    """Warms up, holds, then falls linearly to zero."""
 
     def __init__(self, network: nn.Module, rate: float, steps: int, weight_decay: float) -> None:
         self._rate, self._steps = rate, steps
@@ -68,7 +69,7 @@ class Optimiser:
     def step(self, loss: Tensor, step: int) -> None:
         """Take step number `step`, counted from 0."""
         warm_up = min(100, self._steps / 10)
-        share = min(1, (step + 1) / warm_up, (1 - step / self._steps) / 0.7)
+        share = min(1, (step + 1) / warm_up, (1 - step / self._steps) / FALLING_SHARE)
         loss.backward()
         for part in self.parts:
             for group in part.param_groups:

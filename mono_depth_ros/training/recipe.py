@@ -34,6 +34,7 @@ class Recipe:
     widened_share: float = 0.0
     pasted_share: float = 0.0
     silted_share: float = 0.0
+    outline_weight: float = 1.0
     scenes: dict[str, int] = field(default_factory=dict)
     teacher: str = "large"
     exports: dict[str, str] = field(default_factory=lambda: {"model": "float32"})
@@ -49,6 +50,8 @@ class Recipe:
         shares = [value for key, value in vars(self).items() if key.endswith("_share")]
         if not (0 < self.learning_rate < 1 and self.seed >= 0 and all(0 <= s <= 1 for s in shares)):
             raise InputError("keep `learning_rate` and the shares in 0..1, and `seed` from 0")
+        if not self.outline_weight >= 1:
+            raise InputError("`outline_weight` takes a number from 1 up")
         if self.keep_statistics not in (False, True) or (self.keep_statistics and not self.start):
             raise InputError("`keep_statistics` takes true or false, and true needs a `start`")
         if not self.exports or not set(self.exports.values()) <= set(PRECISIONS):

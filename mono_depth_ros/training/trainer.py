@@ -33,7 +33,7 @@ from mono_depth_ros.training.networks.weights import (
     weights_checksum,
     weights_path,
 )
-from mono_depth_ros.training.optimiser import Optimiser
+from mono_depth_ros.training.optimiser import FALLING_SHARE, Optimiser
 from mono_depth_ros.training.recipe import Recipe, parse_recipe
 from mono_depth_ros.training.uncertainty import refit_uncertainty
 
@@ -104,7 +104,10 @@ class Run:
         for batch in (bar := tqdm(loader, "training", last, initial=self.step, disable=rank() > 0)):
             with half_precision(self.device):
                 maps, guess = model(normalised(batch.rgb, self.device))
-            loss = depth_loss(maps, batch.targets(self.device))
+            # The layout is learnt first, and outlines count more once the learning rate falls.
+            settling = self.step >= (1 - FALLING_SHARE) * self.recipe.steps
+            outline_weight = self.recipe.outline_weight if settling else 1.0
+            loss = depth_loss(maps, batch.targets(self.device), outline_weight)
             recent.append(loss.item())
             if not math.isfinite(recent[-1]):
                 raise InputError(f"The loss diverged at step {self.step}. Lower `learning_rate`")

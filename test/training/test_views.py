@@ -121,6 +121,16 @@ def targets(depth, scale_weight=1.0, underwater=False):
     return Targets(depth, torch.tensor([scale_weight]), torch.ones(1), torch.tensor([underwater]))
 
 
+def test_outline_weight_costs_a_missed_outline_more_and_a_false_one_the_same():
+    flat, stepped = torch.zeros(1, 1, 16, 16), torch.zeros(1, 1, 16, 16)
+    stepped[..., 8:] = 0.5
+    missed, false = (
+        [depth_loss(guess, targets(truth[0].exp()), weight) for weight in (1, 6)]
+        for guess, truth in ((flat, stepped), (stepped, flat))
+    )
+    assert missed[0] == pytest.approx(false[0]) and false[1] == false[0] < missed[1] / 2
+
+
 def test_open_water_is_not_taught_as_sky():
     void = torch.full((1, 8, 8), torch.inf)
     sky, water = (
