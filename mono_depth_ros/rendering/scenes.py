@@ -1,4 +1,9 @@
-"""Named scenes, and varied pictures of them for training."""
+"""Named scenes, and varied pictures of them for training.
+
+Cameras are 0.1 to 30 m high and 40 to 120 degrees wide, and look from a little above level to
+straight down. Half of those in rooms are hand-held, and a quarter are close to a pole, a leg or a
+piece of furniture. 8 % of dives show only silt or open water.
+"""
 
 import hashlib
 from dataclasses import replace

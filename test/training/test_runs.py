@@ -130,6 +130,15 @@ def test_the_papers_int8_network_exports_for_the_edge_tpu(write_recipe, data, tm
     )
 
 
+def test_the_outline_decoder_exports_for_both_cpu_and_edge_tpu(write_recipe, data, tmp_path):
+    network = "encoder: v4, decoder: outline, input: [32, 64], output: [32, 64]"
+    recipe = write_recipe(network, 4, "exports: {cpu: int8_float_head, tpu: int8}")
+    assert train(recipe, data, tmp_path) == 0 and main(["export", str(tmp_path)]) == 0
+    assert unmapped_ops(tmp_path / "tpu.tflite") == []
+    depth = Model(tmp_path / "cpu.tflite").invoke(np.load(tmp_path / "calibration.npy")[0])[0]
+    assert depth.shape == (32, 64) and len(np.unique(depth)) > 256
+
+
 def test_export_refuses_an_unfinished_run(tmp_path, capsys):
     assert main(["export", str(tmp_path)]) == 1
     assert "no finished run" in capsys.readouterr().err

@@ -14,7 +14,7 @@ from mono_depth_ros.perception.facts import embed_facts
 from mono_depth_ros.perception.inference.model import Model
 from mono_depth_ros.training.export.quantise import quantised, with_int8_weights
 from mono_depth_ros.training.export.transposed import without_crops
-from mono_depth_ros.training.losses import LOG_DEPTH
+from mono_depth_ros.training.losses import LOG_DEPTH, VOID
 from mono_depth_ros.training.networks.adapted import AdaptedEncoder
 from mono_depth_ros.training.networks.network import DepthNetwork, normalised
 from mono_depth_ros.training.networks.weights import load_weights
@@ -49,10 +49,14 @@ def convert(network: DepthNetwork, size: tuple[int, int]) -> bytes:
 
 
 def difference(path: Path, network: DepthNetwork, rgb: np.ndarray) -> float:
-    """Return the mean relative difference in depth between a file and its source network."""
-    model = Model(path, "cpu")
+    """Return the mean relative difference in depth between a file and its source network.
+
+    Sky and open water do not count, since their depth is never used.
+    """
+    model, maps = Model(path, "cpu"), network_maps(network, rgb)
     found = np.stack([model.invoke(image)[LOG_DEPTH] for image in rgb])
-    return float(np.abs(found - network_maps(network, rgb)[:, LOG_DEPTH]).mean())
+    surface = (maps[:, VOID:] <= 0).all(1)
+    return float(np.abs(found - maps[:, LOG_DEPTH]).mean(where=surface))
 
 
 def write_models(

@@ -25,7 +25,11 @@ def without_fused_relu(content: bytes) -> bytes:
     With a zero point of -128, the int8 range itself clips at zero.
     """
     graph = Graph(content)
-    ops = graph.ops(BuiltinOperator.TRANSPOSE_CONV)
+    ops = [
+        op
+        for op in graph.ops(BuiltinOperator.TRANSPOSE_CONV)
+        if op.builtinOptions.fusedActivationFunction == ActivationFunctionType.RELU
+    ]
     if all(graph.tensors[op.outputs[0]].quantization.zeroPoint[0] == -128 for op in ops):
         for op in ops:
             op.builtinOptions.fusedActivationFunction = ActivationFunctionType.NONE
