@@ -157,7 +157,8 @@ class Stages:
                     pose, epoch = placement.pose, placement.epoch
                     frozen = freeze.frozen_reason(rgb, stamp, pose, timeout, epoch)
                     doubt = _STUCK_STAMP if freeze.stamp_is_stuck(timeout) else doubt
-                image = DepthImage(frame.metres, frame.error, frame.work_camera, doubt)
+                water = _open_water(frame)
+                image = DepthImage(frame.metres, frame.error, frame.work_camera, doubt, water)
             if anchors is not None:
                 placement = with_pixels(placement, frame.view.to_work(anchors), frame.work_camera)
             range_max, blind = settings.scan_range(frame.limits), frame.warning or frozen
@@ -165,6 +166,14 @@ class Stages:
                 image, placement, stamp, settings, range_max, blind, settings.camera_height
             )
             return dataclasses.replace(frame, frozen=frozen, scan=scan)
+
+
+def _open_water(frame: DepthFrame) -> np.ndarray | None:
+    """Under water, the pixels that have no depth and that the mask does not cover."""
+    if frame.metres is None or not frame.underwater:
+        return None
+    blocked, unknown = frame.view.blocked(frame.work_camera.size), np.isnan(frame.metres)
+    return unknown if blocked is None else unknown & ~blocked
 
 
 @contextmanager

@@ -303,3 +303,35 @@ def test_the_costmaps_cloud_clears_no_more_than_the_scan(doubt):
     ranges = scan.ranges[np.rint(np.degrees(np.arctan2(y, x))).astype(int) + AHEAD]
     assert (np.hypot(x, y) <= ranges + 1e-4).all()
     assert np.hypot(x, y).min() == pytest.approx(0.4) and (x.max() == 30) == (not doubt)
+
+
+def in_water(visibility, doubt="", masked=np.s_[:0]):
+    """A scan of a bare seabed that fades into open water at `visibility` metres."""
+    depth = render()
+    water = depth > visibility
+    depth[water], water[masked] = np.nan, False
+    image = DepthImage(depth, np.zeros_like(depth), CAMERA, doubt, water)
+    return Obstacles().update(
+        image, Placement(OPTICAL, OPTICAL.rotation[2]), None, ObstacleSettings(), 8.0
+    )
+
+
+@pytest.mark.parametrize("visibility", [3, 5, 30])
+def test_open_water_is_free_as_far_as_the_seabed_shows_and_never_clear(visibility):
+    scan = in_water(visibility)
+    assert 0.8 * min(visibility, 8) < scan.ranges[AHEAD] < min(visibility, 8)
+    assert (scan.ranges[scan.in_view] < 8).all()
+
+
+def test_open_water_is_unknown_with_no_seabed_no_measured_scale_or_behind_the_mask():
+    for scan in (in_water(0.5), in_water(5, doubt="a guess"), in_water(5, masked=np.s_[:, 24:40])):
+        assert np.isnan(scan.ranges[AHEAD])
+
+
+def test_caution_brings_a_post_nearer_but_memory_keeps_its_place():
+    stage, depth = Obstacles(), render(post(0))
+    image = DepthImage(depth, np.full_like(depth, 0.5), CAMERA)
+    place = Placement(OPTICAL, OPTICAL.rotation[2], Pose(OPTICAL.rotation, np.array([0, 0, 1.0])))
+    seen = stage.update(image, place, 0.0, ObstacleSettings(), 8.0).ranges[AHEAD]
+    remembered = stage.update(None, place, 0.1, ObstacleSettings(), 8.0).ranges[AHEAD]
+    assert (seen, remembered) == pytest.approx((3 * math.exp(-0.5), 3), rel=0.03)

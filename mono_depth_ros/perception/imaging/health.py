@@ -1,4 +1,10 @@
-"""Images that show no scene, in which a network would still see a room."""
+"""Images that show no scene, in which a network would still see a room.
+
+- Black or blown out: nearly all of it is clipped.
+- Featureless: next to no local contrast is left without shading and sensor noise.
+- Haze, open water or a screen with text: none is left without whatever is as low as a line of text.
+- Static, or noise at night: its contrast is as even as noise, and it has no layout.
+"""
 
 import cv2
 import numpy as np

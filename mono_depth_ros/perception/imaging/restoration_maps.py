@@ -1,6 +1,17 @@
 """The per-frame estimates of Peng and Cosman's restoration (IEEE TIP 26(4), 2017).
 
 Pictures are float32 planes in 0..1, as stored. Windows are given for a picture 640 pixels long.
+
+Each channel is taken to be image = scene * t + B * (1 - t), with transmission t and background
+light B. The steps follow the first author's implementation, with a guided filter for soft matting.
+
+1. Blurriness comes from the image's differences from four blurs, a maximum filter and hole filling.
+2. B is chosen among the flattest block, the blurriest block and the blurriest pixels.
+3. Relative distance comes from sharpness where there is little red, from red against green and
+   blue in bright water, and from red alone in dark water.
+4. The pixel least like B gives the distance of the nearest point.
+5. Distance and the colour of B give t for each channel, at least 0.1. A grey image gets green's in
+   all three, so that it stays grey.
 """
 
 import math

@@ -27,6 +27,7 @@ _MAX_HALF_WIDTH = math.radians(5)  # A pixel straight above or below has every b
 _SPECK_REACH, _SPECK_CELLS, _SAME_SURFACE = 3, 6, 1.15
 _HORIZON = np.column_stack([DIRECTIONS, np.zeros(BEAMS)])
 _HOLE_REACH = 1.0  # Metres. An unknown pixel matters if its ray is still in the band this far out.
+_MAX_SIGHT = 0.99  # Of range_max, so that open water never reads as clear.
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -35,6 +36,7 @@ class DepthImage:
     error: np.ndarray | None  # The expected error of log depth, with that of the scale.
     camera: Camera
     doubt: str = ""  # Why its scale is not good enough to call anything clear.
+    open_water: np.ndarray | None = None  # The unknown pixels that show only water.
 
 
 def level_axes(mount: Pose | None, up: np.ndarray | None) -> np.ndarray | None:
@@ -74,11 +76,12 @@ class LevelView:
             error = cv2.resize(np.fmin(image.error, np.float32(_MAX_ERROR)), camera.size).ravel()
         caution = settings.obstacle_caution * (_GUESS_CAUTION if image.doubt else 1)
         wary = depth * np.exp(-caution * error)
-        self._free_to = np.where(holes, np.float32(0), wary)
         self.drop = drop or _ground_drop(image, axes[2])
 
         rays = axes.astype(np.float32) @ camera.rays.reshape(-1, 3).T
         reach, rise = np.sqrt(rays[0] ** 2 + rays[1] ** 2), rays[2]
+        sight = _sight(image, camera.size, wary, rise)
+        self._free_to = np.where(holes, np.minimum(sight, wary), wary)
         pixel = 1 / min(camera.fx, camera.fy)
         below, above = settings.obstacle_band
         # Far off, the band is thinner than a pixel: the row above the horizon always counts.
@@ -94,7 +97,10 @@ class LevelView:
         points, radii = (rays.take(hits, axis=1) * wary).T, wary * half_pixel[hits]
         self.ranges, nearest = sweep(points, radii)
         nearest = nearest[_is_surface(depth.reshape(camera.height, -1), hits[nearest])]
-        self.points, self.radii = points[nearest], radii[nearest]  # What is worth remembering.
+        # What is worth remembering. With a measured scale it goes where it most likely is: seen
+        # from any other place, a point brought nearer would lie on a bearing where nothing is.
+        likely = np.ones(len(nearest)) if image.doubt else depth[hits[nearest]] / wary[nearest]
+        self.points, self.radii = points[nearest] * likely[:, None], radii[nearest] * likely
 
         on_horizon = _HORIZON.copy()  # Lifted into the row of pixels that always counts.
         on_horizon[:, 2] = _PIXEL_RADIUS * pixel * (on_horizon @ axes[:, 2])
@@ -108,6 +114,10 @@ class LevelView:
             hiding = np.flatnonzero(holes & (hiding | (np.abs(rise) <= 2 * pixel)))
             hidden = sweep(rays[:, hiding].T, 3 * half_pixel[hiding])[0]
             self.known = self.in_view & np.isinf(hidden)
+            if len(water := hiding[sight[hiding] > 0]):
+                metres = np.minimum(sight[water], _MAX_SIGHT * range_max / (reach[water] + 1e-6))
+                ends = sweep((rays[:, water] * metres).T, 3 * half_pixel[water] * metres)[0]
+                self.ranges = np.minimum(self.ranges, ends)
 
     def depth_ratio(self, points: np.ndarray) -> np.ndarray:
         """How far the view is free towards each point, over its distance; 0 where it is unseen."""
@@ -143,6 +153,18 @@ def _pooled(metres: np.ndarray, size: Size) -> tuple[np.ndarray, np.ndarray]:
         holes = cv2.dilate(holes.view(np.uint8), block, anchor=(0, 0))
         holes = cv2.resize(holes, size, interpolation=cv2.INTER_NEAREST).view(bool)
     return depth.ravel(), holes.ravel()
+
+
+def _sight(image: DepthImage, size: Size, depth: np.ndarray, rise: np.ndarray) -> np.ndarray:
+    """For each cell, how far its open water is known to be empty; 0 where nothing says.
+
+    Water through which the seabed shows at some distance would show a nearer obstacle too.
+    """
+    if image.open_water is None or image.doubt:
+        return np.zeros_like(depth)
+    seabed = np.where(np.isfinite(depth) & (rise < 0), depth, np.float32(0)).reshape(size[::-1])
+    masked = _pooled(np.where(image.open_water, np.float32(1), image.metres), size)[1]
+    return np.where(masked, np.float32(0), np.tile(seabed.max(axis=0), size[1]))
 
 
 def _is_surface(depth: np.ndarray, cells: np.ndarray) -> np.ndarray:

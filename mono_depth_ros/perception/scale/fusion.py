@@ -1,4 +1,14 @@
-"""The one filter: it weighs all measurements against each other, the past and the network."""
+"""The one filter: it weighs all measurements against each other, the past and the network.
+
+The expected error that it gives each pixel depends on the scale:
+
+- Not measured: the network's own estimate, combined with the model's `scale_error`.
+- From a range or a height: 1.7 times the network's estimate, since one spot's error reaches every
+  pixel, combined with the scale's recent scatter.
+- From points: what the regression leaves, least near each point.
+- Held: it rises linearly to the unmeasured value by `anchor_timeout`.
+- Disputed: twice its value reaches the other side's depth.
+"""
 
 import dataclasses
 import math

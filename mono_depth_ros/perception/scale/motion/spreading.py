@@ -12,7 +12,6 @@ _COARSE_PIXELS = 32 * 24  # The windows are fitted on a grid of this many.
 # A window's offset and slope count half at these mean weights.
 _OFFSET_PRIOR, _SLOPE_PRIOR = 8.0, 0.25
 _MAX_WEIGHT = 0.04**-2
-_MV = 1
 _OUTLIER = 0.4  # In log depth. A measurement this far off counts half in its window.
 _OWN_ERROR = 0.22  # Of log depth: the part that a pixel does not share with its window.
 
@@ -26,7 +25,7 @@ def spread(log_depth: np.ndarray, swept: Swept) -> tuple[np.ndarray, np.ndarray]
     gain = weight / (weight + _OWN_ERROR**-2)
     shift = result + gain * (swept.log_depth - result) - log_depth
     # What is measured around a thing that moves is its background, and must not swallow it.
-    shift -= _MV * swept.moving * np.maximum(shift, 0)
+    shift -= swept.moving * np.maximum(shift, 0)
     return log_depth + shift, gain
 
 
