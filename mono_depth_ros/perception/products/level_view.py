@@ -100,7 +100,8 @@ class LevelView:
         # What is worth remembering. With a measured scale it goes where it most likely is: seen
         # from any other place, a point brought nearer would lie on a bearing where nothing is.
         likely = np.ones(len(nearest)) if image.doubt else depth[hits[nearest]] / wary[nearest]
-        self.points, self.radii = points[nearest] * likely[:, None], radii[nearest] * likely
+        self.points, self.radii = points[nearest], radii[nearest] * likely
+        self.points[:, :2] *= likely[:, None]  # Not the height, which must stay in the band.
 
         on_horizon = _HORIZON.copy()  # Lifted into the row of pixels that always counts.
         on_horizon[:, 2] = _PIXEL_RADIUS * pixel * (on_horizon @ axes[:, 2])
