@@ -14,7 +14,7 @@ from nav_msgs.msg import Odometry
 from rclpy.serialization import serialize_message
 
 from mono_depth_ros.nodes import playback
-from mono_depth_ros.nodes.support import messages, tf
+from mono_depth_ros.nodes.support import keys, messages, tf
 from mono_depth_ros.perception.camera import Camera
 from mono_depth_ros.perception.geometry.pose import OPTICAL, Pose
 from mono_depth_ros.rendering import Scene
@@ -23,6 +23,11 @@ RATE, ODOMETRY_RATE, TF_RATE = 30, 50, 100
 LAP_FRAMES, SWAY_METRES, FOV = 48, 0.25, 70.0
 RENDERED_WIDTH = 320
 START = 1_700_000_000  # The stamps go on by 1 / RATE a frame, however long the answers take.
+# What diagnostics must say for a run to have measured what it claims.
+PROOFS = {
+    "odom": ("mono_depth: motion", lambda status: int(status.facts.get(keys.MOTION_POINTS, 0))),
+    "tf": ("mono_depth: pose", lambda status: status.facts[keys.POSE_SOURCES["camera"]] == "TF"),
+}
 
 
 @functools.cache
@@ -71,6 +76,10 @@ class Drive(Stream):
             self._reading += 1
         self._spin_until(due)
         self.send(START + now)
+
+    def play(self, seconds):
+        for _ in range(round(seconds * RATE)):
+            self.step()
 
     def _spin_until(self, due):
         while (left := due - time.monotonic()) > 0:

@@ -13,20 +13,14 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from drive import ODOMETRY_RATE, TF_RATE, Drive
+from drive import ODOMETRY_RATE, PROOFS, TF_RATE, Drive
 from stream import LARGE_FRAMES, Rig, cpu_seconds, resident_mb
 
-from mono_depth_ros.nodes.support import keys
 from mono_depth_ros.reporting import text_table
 
 SIZES = (640, 480), (1920, 1080)
 WARM_UP = 20  # Frames. Motion needs a baseline before it does all its work.
 USUAL = Path(__file__).with_name("usual_node.py")
-# What diagnostics must say for a row to have measured what it claims.
-PROOFS = {
-    "odom": ("mono_depth: motion", lambda status: int(status.facts.get(keys.MOTION_POINTS, 0))),
-    "tf": ("mono_depth: pose", lambda status: status.facts[keys.POSE_SOURCES["camera"]] == "TF"),
-}
 
 
 def measure(start, args, sensor="", answers=True):

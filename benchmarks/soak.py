@@ -7,6 +7,7 @@ frames are answered, or memory grows by over 5 MB after the first part. Needs RO
 
 import argparse
 
+from drive import PROOFS, Drive
 from stream import Rig, Stream, cpu_seconds, milliseconds, resident_mb
 
 from mono_depth_ros.reporting import text_table
@@ -20,6 +21,7 @@ def main():
     parser.add_argument("--size", type=int, nargs=2, default=(640, 480))
     parser.add_argument("--queue", type=int, default=1, help="the camera's")
     parser.add_argument("--model", default="terrestrial")
+    parser.add_argument("--motion", action="store_true", help="a swaying camera, with odometry")
     args = parser.parse_args()
 
     def row(name, sent, latencies, cpu, megabytes):
@@ -29,8 +31,14 @@ def main():
 
     with Rig() as rig:
         node = rig.start("depth", model=args.model)
-        stream = Stream(rig, tuple(args.size), args.queue)
-        stream.settle()
+        if args.motion:
+            stream = Drive(rig, "odom")
+            stream.resize(tuple(args.size))
+            rig.status(*PROOFS["odom"], each=stream.step)
+            stream.forget()
+        else:
+            stream = Stream(rig, tuple(args.size), args.queue)
+            stream.settle()
         rows, memory, start = [], [], cpu_seconds(node)
         for part in range(1, PARTS + 1):
             sent, answered, cpu = stream.sent, len(stream.latencies), cpu_seconds(node)

@@ -34,7 +34,9 @@ class Parameters:
 
     def source_choices(self, fov: float | None = None, **overrides: Any) -> dict[str, Any]:
         """The keywords of `open_source` that place the camera as the node would."""
-        values = self.values | overrides | ({} if fov is None else {"horizontal_fov_deg": fov})
+        values = self.values | overrides
+        if fov is not None:
+            values["horizontal_fov_deg"] = fov
         return {
             "settings": Settings(**values),
             "fov_given": "horizontal_fov_deg" in values,
