@@ -161,8 +161,7 @@ def _write(rgb: np.ndarray, overlay: tuple[tuple[str, float, float], ...]) -> No
 def silted(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Hide a uint8 picture in a cloud of silt, which keeps its glow and has specks of its own."""
     height, width = rgb.shape[:2]
-    cloud = cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), width * log_uniform(rng, 0.04, 0.2))
-    cloud += (rgb - cloud) * rng.uniform(0, 0.05)
+    cloud = cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), width * rng.uniform(0.08, 0.2))
     cloud += (cloud.mean((0, 1)) - cloud) * rng.uniform(0, 0.7)
     cloud += (cloud.mean(2, keepdims=True) - cloud) * rng.random() ** 2
     for cells, strength in ((6, 0.035), (16, 0.015), (48, 0.012)):

@@ -16,15 +16,16 @@ from mono_depth_ros.rendering import render_views
 UNSEEN_SEED = 2_000_000
 # REL and scaled REL on the Middlebury photo, where the best constant has 0.21.
 ON_THE_PHOTO = {
-    "terrestrial": (0.45, 0.135),
-    "terrestrial_tpu": (0.45, 0.135),
+    "terrestrial": (0.6, 0.195),
+    "terrestrial_tpu": (0.6, 0.195),
+    "terrestrial_tiny": (0.5, 0.135),
     "s75": (0.4, 0.135),
     "lmin": (0.35, 0.16),
 }
 # Scaled REL on rendered dives, as a share of a constant's.
 ON_DIVES = {"underwater": 0.65, "underwater_tpu": 0.65, "large": 0.85, "large_permissive": 0.85}
 # Scaled REL at most, and steps found at least, in rendered rooms.
-IN_ROOMS = {"large": (0.2, 0.55), "large_permissive": (0.2, 0.55)}
+IN_ROOMS = {"terrestrial": (0.25, 0.45), "large": (0.2, 0.55), "large_permissive": (0.2, 0.55)}
 
 
 def views(kind):

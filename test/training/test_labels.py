@@ -51,15 +51,14 @@ def test_an_unsure_void_gives_no_label():
     np.testing.assert_array_equal(depth.ravel(), [1, np.nan, np.inf, np.inf])
 
 
-@pytest.mark.parametrize("plain_rows", [20, 60])
-def test_an_underwater_label_keeps_its_shape_but_not_its_scale_or_the_murk(plain_rows):
-    rgb = np.random.default_rng(0).integers(110, 130, (96, 128, 3), np.uint8)
-    rgb[:plain_rows] = 120
-    depth = np.tile(np.linspace(4, 12, 128), (96, 1))
+def test_an_underwater_label_keeps_its_shape_but_not_its_scale_or_the_murk():
+    rgb = np.full((96, 128, 3), 120, np.uint8)
+    rgb[48:] = np.random.default_rng(0).integers(0, 256, (6, 16, 3)).repeat(8, 0).repeat(8, 1)
+    depth = np.linspace(4, 12, 128).repeat(96).reshape(128, 96).T.copy()
+    depth[:4] = np.inf
     kept = labels.trusted_under_water(rgb, depth)
-    assert np.isposinf(kept[: plain_rows - 4]).all()
-    shape = depth * labels.DIVER_DISTANCE / 8 if plain_rows == 20 else depth * np.nan
-    np.testing.assert_allclose(kept[76:], shape[76:], rtol=0.02)
+    assert np.isposinf(kept[:4]).all() and np.isnan(kept[4:36]).all()
+    np.testing.assert_allclose(kept[60:], depth[60:] * labels.DIVER_DISTANCE / 8, rtol=0.02)
 
 
 def test_the_test_split_is_never_read(data, tmp_path):

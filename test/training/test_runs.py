@@ -144,7 +144,7 @@ def test_export_refuses_an_unfinished_run(tmp_path, capsys):
     assert "no finished run" in capsys.readouterr().err
 
 
-SHIPPED = sorted(set(MODELS.glob("*.safetensors")) - {MODELS / "light_pretrained.safetensors"})
+SHIPPED = [path for path in sorted(MODELS.glob("*.safetensors")) if "pretrained" not in path.stem]
 
 
 @pytest.mark.parametrize("weights", SHIPPED, ids=lambda p: p.stem)

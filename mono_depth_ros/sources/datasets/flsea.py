@@ -1,4 +1,9 @@
-"""FLSea (Randall and Treibitz 2023): <dive>/imgs/<time>.tiff, with float metres in depth/."""
+"""FLSea (Randall and Treibitz 2023): <dive>/imgs/<time>.tiff, with float metres in depth/.
+
+Models see the raw images, not those in seaErra/. The folder names choose between the calibrations
+of the canyons and of the Red Sea, without their distortion. Checked against other projects' loaders
+for the visual-inertial part; the layout of the stereo part is unchecked.
+"""
 
 import re
 from functools import partial

@@ -1,4 +1,9 @@
-"""KITTI (Geiger et al. 2013): raw drives, and the depth benchmark's maps (Uhrig et al. 2017)."""
+"""KITTI (Geiger et al. 2013): raw drives, and the depth benchmark's maps (Uhrig et al. 2017).
+
+In those maps, 256 is 1 m. The validation selection wins where several layouts are present. Without
+its calibration a camera is taken to be 81 degrees wide. Checked against the depth benchmark's
+readme, and other projects' loaders.
+"""
 
 import re
 from datetime import datetime, timezone

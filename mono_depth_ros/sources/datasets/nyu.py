@@ -1,4 +1,13 @@
-"""NYU Depth V2 (Silberman et al. 2012): the labelled .mat file, and the usual picture folders."""
+"""NYU Depth V2 (Silberman et al. 2012): the labelled .mat file, and the usual picture folders.
+
+- Labelled: `depths` holds in-painted metres.
+- DenseDepth: nyu2_test/<n>_colors.png with <n>_depth.png in millimetres, and
+  nyu2_train/<scene>/<n>.jpg with <n>.png in 8 bits, where 255 is 10 m.
+- BTS: test/<scene>/rgb_<n>.jpg with sync_depth_<n>.png in raw millimetres; also train/ and sync/.
+
+The camera is the toolbox's colour calibration. Checked against quotations of NYU's description of
+the .mat variables, BTS's extraction script, and public listings of DenseDepth's archive.
+"""
 
 import re
 from functools import partial

@@ -1,6 +1,11 @@
 """SQUID (Berman et al. 2020), by the protocol of Table 5 in Papa et al. 2023.
 
 That scores one view of each stereo pair at 64x48, wherever a distance is reported.
+
+The paper does not say which view; this reader takes the left. Distances are used as published, with
+no conversion to depth along the axis. The calibration is a MATLAB object, so the camera is taken as
+a 35 mm lens on a full frame. Checked against a public copy of the set's eval_transmission.m and
+other projects' loaders, one of which gives the lens.
 """
 
 from functools import partial

@@ -1,4 +1,8 @@
-"""TUM RGB-D (Sturm et al. 2012): rgb.txt and depth.txt list timed files, beside groundtruth.txt."""
+"""TUM RGB-D (Sturm et al. 2012): rgb.txt and depth.txt list timed files, beside groundtruth.txt.
+
+In a depth map, 5000 is 1 m. The camera is the published one of Freiburg 1, 2 or 3, without its
+distortion. Checked against quotations of the publisher's page on file formats.
+"""
 
 import bisect
 import math

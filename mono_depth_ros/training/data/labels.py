@@ -22,11 +22,8 @@ UNSURE = 0.25  # a void score this near zero gives no label
 SHARD = 256  # photos in a cache file, so that an interrupted labelling keeps its work
 CHUNK = 16  # photos that go through the teacher at once
 BASIS_PHOTOS = 96  # of each kind, to find the principal components of the features
-DIVER_DISTANCE = 1.2  # metres; the median depth that every underwater photo is given
-# Local contrast in grey levels. Less than the first is plain water, and more than the second is a
-# surface; between them it may be either.
-WATER_CONTRAST, SURFACE_CONTRAST = 0.55, 0.9
-MURKY_SHARE = 0.25  # of a photo; with more plain water, what is left is mostly overlay text
+DIVER_DISTANCE = 1.5  # metres; the median depth that every underwater photo is given
+MIN_CONTRAST = 0.8  # grey levels; with less around it, a pixel may show mud or only water
 
 
 def to_depth(maps: np.ndarray) -> np.ndarray:
@@ -37,17 +34,15 @@ def to_depth(maps: np.ndarray) -> np.ndarray:
 
 
 def trusted_under_water(rgb: np.ndarray, depth: np.ndarray) -> np.ndarray:
-    """Keep the shape of an underwater photo's label, and call its plain parts open water.
+    """Keep the shape of an underwater photo's label, wherever the photo shows something.
 
     A teacher's scale there is a guess, often much too far, and it reads plain murk as a wall.
     """
-    small = cv2.resize(rgb, (128, 96), interpolation=cv2.INTER_AREA)
-    grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY).astype(np.float32)
-    hundredths = cv2.convertScaleAbs(grey - cv2.GaussianBlur(grey, (0, 0), 2), alpha=100)
-    contrast = cv2.resize(cv2.medianBlur(hundredths, 25), depth.shape[::-1]) / 100
-    water = contrast < WATER_CONTRAST
-    shows = (contrast > SURFACE_CONTRAST) & (water.mean() < MURKY_SHARE)
-    depth = np.where(water | np.isinf(depth), np.inf, np.where(shows, depth, np.nan))
+    plain = cv2.medianBlur(cv2.resize(rgb, (128, 96), interpolation=cv2.INTER_AREA), 5)
+    fine, coarse = (cv2.GaussianBlur(plain.astype(np.float32), (0, 0), sigma) for sigma in (1, 3))
+    textured = (np.abs(fine - coarse).max(2) > MIN_CONTRAST).astype(np.float32)
+    shows = cv2.resize(cv2.blur(textured, (31, 31)), depth.shape[::-1]) > 0.5
+    depth = np.where(shows | np.isinf(depth), depth, np.nan)
     solid = depth[np.isfinite(depth)]
     return depth * (DIVER_DISTANCE / np.median(solid)) if solid.size else depth
 

@@ -28,7 +28,7 @@ _MIN_TRUST = 0.5
 _MAX_FURTHER = math.log(1.4)  # Or a thing that moves could be pushed away, sweep after sweep.
 # The error of a refined pixel: a floor, a share of the change that refining made, a share of the
 # step to its nearest neighbour, and the network's error where nothing nearby was measured.
-_FLOOR, _CHANGE_SHARE, _STEP_SHARE, _UNMEASURED = 0.06, 0.9, 0.6, 0.28
+_FLOOR, _CHANGE_SHARE, _STEP_SHARE, _UNMEASURED = 0.075, 0.9, 0.6, 0.28
 _NEARER_SHARE = 0.2  # What moved nearer was mostly found. What moved further may itself be moving.
 _NEARBY = 0.2  # Of the map's side.
 
