@@ -9,6 +9,7 @@
     # One string, hence the bar: as a map, the plugin stays unconfigured.
     # send_tf stays false: MAVROS's transform for a downward sensor points up.
     # Ids 0 to 9 are ArduPilot's rangefinders, and 10 to 17 its proximity sectors.
+    # horizontal_fov_ratio's default, 0, would shrink the view to a line.
     config: |
       rangefinder_pub:
         id: 0

@@ -1,4 +1,4 @@
-# Parameters for depth_node and for RTAB-Map's rtabmap node, in one file. See docs/rtabmap.md.
+# Parameters for depth_node and for RTAB-Map's rtabmap node, in one file. See docs/nav2.md.
 /**/mono_depth:
   ros__parameters:
     output_size: 640x480  # Room for features in depth/rgb. Keep the camera's aspect ratio.

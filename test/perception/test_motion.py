@@ -177,11 +177,11 @@ def test_a_thing_that_steps_into_a_still_view_shows_at_once():
 
     def with_person(rgb, camera):
         prediction = predict(rgb, camera)
-        prediction.log_depth[15:35, 25:40] = 0
+        prediction.log_depth[30:70, 50:80] = 0
         return prediction
 
     rig.pipeline.model.predict = with_person
-    assert rig.see(1.5, walk(1), image=image).frame.depth[18:32, 28:37].max() < 1.5
+    assert rig.see(1.5, walk(1), image=image).frame.depth[36:64, 56:74].max() < 1.5
 
 
 @pytest.mark.parametrize("aside", [0.0, 0.3])
@@ -205,9 +205,9 @@ def test_parallax_shows_a_surface_where_the_network_saw_sky_but_not_behind_the_m
     rig = Rig(mask=str(tmp_path / "mask.png"))
     rig.void = lambda camera: camera.rays[..., 1] < -0.3
     seen = rig.run(1.5)
-    assert np.isposinf(seen[0].frame.depth[:8]).all()
-    assert np.mean(np.abs(seen[-1].ratio[2:8, 2:-2] - 1) < 0.2) > 0.6
-    assert np.isnan(seen[-1].frame.depth[40:]).all() and seen[-1].motion.points[:, 1].max() < 41
+    assert np.isposinf(seen[0].frame.depth[:16]).all()
+    assert np.mean(np.abs(seen[-1].ratio[4:16, 4:-4] - 1) < 0.2) > 0.6
+    assert np.isnan(seen[-1].frame.depth[80:]).all() and seen[-1].motion.points[:, 1].max() < 81
 
 
 def test_wild_odometry_and_images_never_raise_or_give_nan():
