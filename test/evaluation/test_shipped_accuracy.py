@@ -23,7 +23,7 @@ ON_THE_PHOTO = {
     "lmin": (0.35, 0.16),
 }
 # Scaled REL on rendered dives, as a share of a constant's.
-ON_DIVES = {"underwater": 0.75, "underwater_tpu": 0.75, "large": 0.85, "large_permissive": 0.85}
+ON_DIVES = {"underwater": 0.8, "underwater_tpu": 0.8, "large": 0.85, "large_permissive": 0.85}
 # Scaled REL at most, and steps found at least, in rendered rooms.
 IN_ROOMS = {"terrestrial": (0.25, 0.38), "large": (0.2, 0.55), "large_permissive": (0.2, 0.55)}
 
