@@ -106,12 +106,15 @@ class Corpus:
             return {}
         # Kinds that this recipe does not use count as typical too, so that recipes share labels.
         present = [name for name in PHOTOS if self._data and (self._data / _path(name)).is_dir()]
-        photos = {
-            name: [read_image(p).rgb() for p in sorted(self._folder(_path(name)).iterdir())]
+        files = {
+            name: sorted(self._folder(_path(name)).iterdir())
             for name in dict.fromkeys([*present, *names])
         }
         typical = [
-            rgb for kind in photos.values() for rgb in kind[:: 1 + len(kind) // BASIS_PHOTOS]
+            read_image(path).rgb()
+            for kind in files.values()
+            for path in kind[:: 1 + len(kind) // BASIS_PHOTOS]
         ]
+        photos = {name: [read_image(path).rgb() for path in files[name]] for name in names}
         teacher = Teacher(recipe.teacher, self._cache, self._device)
         return {name: (teacher.label(name, photos[name], typical), []) for name in names}
