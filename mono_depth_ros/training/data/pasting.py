@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from mono_depth_ros.rendering.noise import log_uniform
 from mono_depth_ros.training.data.samples import Sample
 
 POLE_DIAMETERS = (0.02, 0.16)  # metres
@@ -38,8 +39,8 @@ def paste_obstacles(
         if cutouts and rng.random() < CUTOUT_SHARE:
             paste_cutout(rgb, depth, focal, cutouts[int(rng.integers(len(cutouts)))], rng)
             continue
-        distance = _log_uniform(rng, POLE_DISTANCES)
-        width = max(focal * _log_uniform(rng, POLE_DIAMETERS) / distance, THINNEST)
+        distance = log_uniform(rng, *POLE_DISTANCES)
+        width = max(focal * log_uniform(rng, *POLE_DIAMETERS) / distance, THINNEST)
         column = rng.uniform(0, rgb.shape[1])
         if rng.random() < STRIPE_SHARE:
             _paint_stripe(rgb, depth, column, width, rng)
@@ -85,11 +86,11 @@ def paste_cutout(
     column = int(rng.integers(columns))
     nearest, farthest = CUTOUT_DISTANCES
     behind = np.clip(0.9 * float(np.sort(scene[:, column])[rows * 3 // 4]), nearest, farthest)
-    distance = _log_uniform(rng, (nearest, behind))
+    distance = log_uniform(rng, nearest, behind)
     # It stands where the ground comes as near as it is, or else below the image.
     foot = np.flatnonzero(scene[:, column] > distance).max(initial=0) + 1.0
     if foot == rows:
-        foot = max(rows, rows / 2 + focal * _log_uniform(rng, CAMERA_HEIGHTS) / distance)
+        foot = max(rows, rows / 2 + focal * log_uniform(rng, *CAMERA_HEIGHTS) / distance)
 
     colour, relief, cover = _placed(cutout, focal / distance, column, foot, depth.shape)
     metres = np.maximum(distance + relief, distance / 2)
@@ -162,7 +163,3 @@ def _colour(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     if rng.random() < 0.4:
         return rgb[rng.integers(rgb.shape[0]), rng.integers(rgb.shape[1])] * rng.uniform(0.4, 1.3)
     return (rng.uniform(15, 230) * np.exp(rng.normal(0, rng.choice([0.04, 0.3]), 3))).clip(0, 255)
-
-
-def _log_uniform(rng: np.random.Generator, limits: tuple[float, float]) -> float:
-    return float(np.exp(rng.uniform(*np.log(limits))))
