@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from mono_depth_ros.errors import InputError
-from mono_depth_ros.rendering.noise import RIDGES, Noise, log_uniform
+from mono_depth_ros.rendering.noise import RIDGES, Noise, log_uniform, ramp
 from mono_depth_ros.rendering.view import from_rgb, planes, to_rgb
 
 Colour = tuple[float, float, float]
@@ -28,6 +28,7 @@ JERLOV: dict[str, tuple[Colour, Colour, Colour]] = {
 }
 _DIVED = np.array([1, 1, 1.5, 2, 1, 2.5, 2, 1, 0.25, 0.06])  # how often each type is drawn
 _HIDDEN = 4 / 255  # a surface that changes its pixel by less than this cannot be seen
+_PARTLY_SILTED = 0.6  # of the pictures in silt
 
 
 @dataclass(frozen=True)
@@ -158,20 +159,39 @@ def _write(rgb: np.ndarray, overlay: tuple[tuple[str, float, float], ...]) -> No
     )
 
 
-def silted(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Hide a uint8 picture in a cloud of silt, which keeps its glow and has specks of its own."""
+def silted(rgb: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Hide all or part of a uint8 picture in a cloud of silt, which keeps the picture's glow.
+
+    Also returns the share of each pixel that the cloud hides.
+    """
     height, width = rgb.shape[:2]
+    down, across = np.ogrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
+
+    def billows(cells: int, strength: float, channels: int = 1) -> np.ndarray:
+        coarse = rng.normal(0, rng.uniform(0, strength), (cells * 3 // 4, cells, channels))
+        return np.atleast_3d(cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC))
+
     cloud = cv2.GaussianBlur(rgb.astype(np.float32), (0, 0), width * rng.uniform(0.08, 0.2))
     cloud += (cloud.mean((0, 1)) - cloud) * rng.uniform(0, 0.7)
-    cloud += (cloud.mean(2, keepdims=True) - cloud) * rng.random() ** 2
-    for cells, strength in ((6, 0.035), (16, 0.015), (48, 0.012)):
-        billows = rng.normal(1, rng.uniform(0, strength), (cells * 3 // 4, cells))
-        cloud *= cv2.resize(billows, (width, height), interpolation=cv2.INTER_CUBIC)[..., None]
+    cloud += (cloud.mean(2, keepdims=True) - cloud) * rng.random()
+    cloud += rng.uniform(0, 80) * rng.random()  # The lamps light it.
+    cloud *= 1 + billows(3, 0.12, 3) + billows(6, 0.04) + billows(16, 0.02) + billows(64, 0.025)
+
+    hidden = np.full((height, width), rng.uniform(0.9, 1))
+    if rng.random() < _PARTLY_SILTED:  # The nearest seabed, low in the picture, still shows.
+        edge, blur = rng.uniform(-0.1, 0.9), rng.uniform(0.15, 0.5)
+        lowness = down + rng.normal(0, 0.25) * across + billows(4, 0.25)[..., 0]
+        hidden *= ramp(lowness, edge + blur, edge - blur)
+    result = rgb + hidden[..., None] * (cloud - rgb)
+
     specks = _snow(rng, int(log_uniform(rng, 2, 200)), (height, width)) * rng.uniform(20, 150)
-    result = cv2.convertScaleAbs(cloud + specks[..., None])
+    flakes = _snow(rng, int(rng.integers(8)), (height, width)) * rng.uniform(100, 600)
+    result += (specks + cv2.blur(flakes, rng.integers(1, width // 24 + 2, 2).tolist()))[..., None]
+    corners = ((down**2 + across**2) / 2) ** rng.uniform(1, 4)
+    result = cv2.convertScaleAbs(result * (1 - rng.random() ** 2 * corners)[..., None])
     if rng.random() < 0.5:
         _write(result, _random_overlay(rng))
-    return result
+    return result, hidden
 
 
 def submerge(

@@ -112,9 +112,12 @@ def test_silt_hides_the_scene_and_is_taught_as_open_water():
     rock = Sample(
         rng.integers(0, 256, (12, 16, 3), "u1").repeat(8, 0).repeat(8, 1), wall().depth, FX
     )
-    silt = random_example("dives", rock, rng, Recipe(silted_share=1))
-    assert silt.underwater and np.isposinf(silt.depth).all()
-    assert np.median(np.abs(np.diff(silt.rgb[:, ::8].astype(int), axis=1))) < 8
+    views = [random_example("dives", rock, rng, Recipe(silted_share=1)) for _ in range(20)]
+    shares = [np.isposinf(view.depth).mean() for view in views]
+    assert all(view.underwater for view in views) and 0.1 < min(shares) < 0.7 < max(shares) == 1
+    steps = np.abs(np.diff([view.rgb[::2, ::8].astype(int) for view in views], axis=2)).mean(3)
+    depth = np.array([view.depth[:, 4::4] for view in views])
+    assert np.median(steps[np.isposinf(depth)]) < 10 and np.median(steps[np.isfinite(depth)]) > 30
 
 
 def targets(depth, scale_weight=1.0, underwater=False):

@@ -19,6 +19,7 @@ ASPECTS = (None, 4 / 3, 16 / 9, 1.0, 0.7)  # None keeps the source's
 ASPECT_SHARES = (0.5, 0.25, 0.19, 0.04, 0.02)
 WIDEST_ZOOM, WIDEST_TANGENT = 0.5, 1.8  # the tangent is of half of 122 degrees
 NYU_BORDER = 7 / 640  # of the image's width
+HALF_HIDDEN, HIDDEN = 0.5, 0.8  # of a pixel, by silt
 LUMA = np.array([0.299, 0.587, 0.114])
 
 
@@ -111,6 +112,16 @@ def recolour(rgb: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return rgb
 
 
+def _silt(example: Example, rng: np.random.Generator) -> None:
+    """What silt hides is open water. What it half hides teaches nothing."""
+    example.rgb, hidden = rendering.silted(example.rgb, rng)
+    example.depth[hidden > HALF_HIDDEN] = np.nan
+    example.depth[hidden > HIDDEN] = np.inf
+    covered = hidden > HALF_HIDDEN
+    example.covered = covered if example.covered is None else covered | example.covered
+    example.underwater = True
+
+
 def random_example(
     source: str,
     sample: Sample,
@@ -135,9 +146,7 @@ def random_example(
         example.rgb, example.depth = rendering.submerge(example.rgb, example.depth, rng)
         example.underwater = True
     if recipe.silted_share and rng.random() < recipe.silted_share:
-        example.rgb, example.underwater = rendering.silted(example.rgb, rng), True
-        example.depth[:] = np.inf
-        example.covered = np.ones(shape, bool)
+        _silt(example, rng)
     if rng.random() < recipe.restored_share:
         example.rgb = Restorer().restore(example.rgb)
     example.rgb = recolour(example.rgb, rng)

@@ -12,7 +12,7 @@ import numpy as np
 from mono_depth_ros.rendering.noise import log_uniform
 from mono_depth_ros.training.data.samples import Sample
 
-POLE_DIAMETERS = (0.02, 0.16)  # metres
+POLE_DIAMETERS = (0.02, 0.4)  # metres
 POLE_DISTANCES = (0.35, 5.0)  # metres
 THINNEST = 2.0  # pixels
 LEAN = 0.05  # the standard deviation of a pole's slope from upright
