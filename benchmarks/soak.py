@@ -19,9 +19,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=1800)
     parser.add_argument("--size", type=int, nargs=2, default=(640, 480))
-    parser.add_argument("--queue", type=int, default=1, help="the camera's")
     parser.add_argument("--model", default="terrestrial")
-    parser.add_argument("--motion", action="store_true", help="a swaying camera, with odometry")
+    camera = parser.add_mutually_exclusive_group()
+    camera.add_argument("--queue", type=int, default=1, help="a still camera's")
+    camera.add_argument("--motion", action="store_true", help="a swaying camera, with odometry")
     args = parser.parse_args()
 
     def row(name, sent, latencies, cpu, megabytes):

@@ -75,7 +75,14 @@ def test_a_second_source_confirms_a_contradiction(second):
     video.show(echo(15), frames=5)
     video.show(echo(15), second)
     assert video.status.scale == pytest.approx(7.5, rel=0.07)
-    assert video.status.measured and video.error < 0.2
+    assert video.status.measured and video.error < 0.25
+
+
+@pytest.mark.parametrize(("own", "expected"), [(0.05, 0.228), (0.16, 0.274), (0.45, 0.502)])
+def test_one_range_adds_its_spots_error_and_does_not_multiply_the_networks(own, expected):
+    scale = ScaleFilter(ModelFacts("log_depth", 0, 1, scale_error=0.5))
+    estimate = scale.fuse(WALL, np.full_like(WALL, own), [echo(2.2)(0.0)], 0.0)
+    assert estimate.status.measured and estimate.error == pytest.approx(expected, abs=0.002)
 
 
 def test_one_sensor_does_not_confirm_itself():

@@ -108,17 +108,21 @@ class LevelView:
         self.in_view = self._look_at(on_horizon)[0]
         self.known = self.in_view  # The beams with no unknown pixel that could hide an obstacle.
         if holes.any():
-            height = rise * _HOLE_REACH
-            hiding = (height > lowest_height(settings, self.drop) * reach) & (
-                height < above * reach
-            )
-            hiding = np.flatnonzero(holes & (hiding | (np.abs(rise) <= 2 * pixel)))
-            hidden = sweep(rays[:, hiding].T, 3 * half_pixel[hiding])[0]
-            self.known = self.in_view & np.isinf(hidden)
-            if len(water := hiding[sight[hiding] > 0]):
-                metres = np.minimum(sight[water], _MAX_SIGHT * range_max / (reach[water] + 1e-6))
-                ends = sweep((rays[:, water] * metres).T, 3 * half_pixel[water] * metres)[0]
-                self.ranges = np.minimum(self.ranges, ends)
+            height, lowest = rise * _HOLE_REACH, lowest_height(settings, self.drop)
+            in_band = (height > lowest * reach) & (height < above * reach)
+            hiding = np.flatnonzero(holes & (in_band | (np.abs(rise) <= 2 * pixel)))
+            self._hide(rays[:, hiding].T, 3 * half_pixel[hiding], sight[hiding], range_max)
+
+    def _hide(
+        self, rays: np.ndarray, radii: np.ndarray, sight: np.ndarray, range_max: float
+    ) -> None:
+        """Beams through unknown pixels are not known, and those through water end at its sight."""
+        self.known = self.in_view & np.isinf(sweep(rays, radii)[0])
+        if (water := sight > 0).any():
+            rays, radii = rays[water], radii[water]
+            reach = np.hypot(rays[:, 0], rays[:, 1]) + 1e-6
+            metres = np.minimum(sight[water], _MAX_SIGHT * range_max / reach)
+            self.ranges = np.minimum(self.ranges, sweep(rays * metres[:, None], radii * metres)[0])
 
     def depth_ratio(self, points: np.ndarray) -> np.ndarray:
         """How far the view is free towards each point, over its distance; 0 where it is unseen."""

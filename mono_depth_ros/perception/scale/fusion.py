@@ -3,8 +3,8 @@
 The expected error that it gives each pixel depends on the scale:
 
 - Not measured: the network's own estimate, combined with the model's `scale_error`.
-- From a range or a height: 1.7 times the network's estimate, since one spot's error reaches every
-  pixel, combined with the scale's recent scatter.
+- From a range or a height: the network's estimate, combined with one spot's error, which reaches
+  every pixel, and with the scale's recent scatter.
 - From points: what the regression leaves, least near each point.
 - Held: it rises linearly to the unmeasured value by `anchor_timeout`.
 - Disputed: twice its value reaches the other side's depth.
@@ -32,8 +32,6 @@ ASSUMED_ERROR = 0.2  # Of a model that does not estimate its own.
 LAND_SCALE_ERROR, WATER_SCALE_ERROR = 0.7, 1.1
 _NETWORK_SCALE = 1.0  # Against a measurement. Wide, since a model's own figure may not hold.
 _FLICKER = 0.05  # Of the network's scale between any two frames.
-# One range measures one spot, so it hands that spot's error on to every other pixel.
-_SPOT_GAIN = 1.7
 _POINTS_GAIN = 1.25  # Errors have longer tails than the regression assumes.
 _MAX_SHARE = 0.9  # Of the unmeasured error, that can be left with a measured scale.
 _MAX_STILL_CHANGE = 0.15  # A still view's depth changes no more than this by flicker alone.
@@ -155,7 +153,7 @@ class ScaleFilter:
         past: _Fix | None,
         now: float,
         viewpoint: Viewpoint | None,
-    ) -> tuple[_Fix, Field, Field]:
+    ) -> tuple[_Fix, Field, np.ndarray | None]:
         """One step of a Kalman filter on the log scale, and what `_corrections` gives."""
         overall = [claim for claim in verdict.accepted if claim.samples is None]
         clouds = [claim for claim in verdict.accepted if claim.samples is not None]
@@ -213,7 +211,13 @@ class ScaleFilter:
         return log_depth - np.float32(change)
 
     def _estimate(
-        self, fix: _Fix, fused: np.ndarray, error: np.ndarray, share: Field, now: float, note: str
+        self,
+        fix: _Fix,
+        fused: np.ndarray,
+        error: np.ndarray,
+        share: np.ndarray | None,
+        now: float,
+        note: str,
     ) -> Estimate:
         """For a scale that is current. A disputed one keeps the error of a guess."""
         left = self._unmeasured(error, fix.doubt)
@@ -246,7 +250,7 @@ class ScaleFilter:
         doubt = max(doubt, fix.doubt)
         staleness = 1.0 if doubt else min(age / max(timeout, 1e-3), 1.0)
         unmeasured = self._unmeasured(error, doubt)
-        measured = self._measured(error, np.float32(_SPOT_GAIN), unmeasured, fix.scale_sigma)
+        measured = self._measured(error, None, unmeasured, fix.scale_sigma)
         # A sensor that goes quiet may have failed. Triangulation only waits for parallax.
         tracked = triangulated and fix.lead.lasting and viewpoint and viewpoint.pose
         current = not doubt and age <= (timeout if tracked else min(_BRIEF_GAP, timeout))
@@ -263,9 +267,10 @@ class ScaleFilter:
         return _combined(error, max(self._scale_error, doubt / 2))
 
     def _measured(
-        self, error: np.ndarray, share: Field, unmeasured: np.ndarray, sigma: float
+        self, error: np.ndarray, share: np.ndarray | None, unmeasured: np.ndarray, sigma: float
     ) -> np.ndarray:
-        left = error * share
+        # One range measures one spot, so it hands that spot's error on to every other pixel.
+        left = _combined(error, correction.LOCAL) if share is None else error * share
         return _combined(
             np.minimum(left, _MAX_SHARE * unmeasured) if self._facts.metric else left, sigma
         )
@@ -281,10 +286,10 @@ class ScaleFilter:
 
 def _corrections(
     log_depth: np.ndarray, field: Correction | None, log_scale: float
-) -> tuple[Field, Field]:
-    """What to add to a map, and what to multiply the network's error by."""
+) -> tuple[Field, np.ndarray | None]:
+    """What to add to a map and, with a `field`, what to multiply the network's error by."""
     if field is None:
-        return np.float32(log_scale), np.float32(_SPOT_GAIN)
+        return np.float32(log_scale), None
     shift, remaining = field.over(log_depth)
     return shift, remaining * np.float32(_POINTS_GAIN)
 

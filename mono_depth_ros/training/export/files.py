@@ -12,7 +12,7 @@ from mono_depth_ros.errors import InputError
 from mono_depth_ros.outputs import OutputFolder
 from mono_depth_ros.perception.facts import embed_facts
 from mono_depth_ros.perception.inference.model import Model
-from mono_depth_ros.training.export.quantise import quantised, with_int8_weights
+from mono_depth_ros.training.export.quantise import calibrated, quantised, with_int8_weights
 from mono_depth_ros.training.export.transposed import without_crops
 from mono_depth_ros.training.losses import LOG_DEPTH, VOID
 from mono_depth_ros.training.networks.adapted import AdaptedEncoder
@@ -70,9 +70,10 @@ def write_models(
     with OutputFolder(folder, COMMAND) as out:
         out.check(f"{name}.tflite" for name in recipe.exports)
         as_float = convert(network, recipe.network.input)
+        models = _in_precisions(as_float, set(recipe.exports.values()), rgb)
         for name, precision in recipe.exports.items():
             with out.path(f"{name}.tflite") as trial:
-                trial.write_bytes(_in_precision(as_float, precision, rgb))
+                trial.write_bytes(models[precision])
                 embed_facts(trial, recipe.model_facts())
                 gap = difference(trial, network, rgb[:: 1 + len(rgb) // CHECKED_IMAGES])
                 if not gap <= TOLERANCE[precision]:
@@ -85,13 +86,16 @@ def write_models(
     return written
 
 
-def _in_precision(as_float: bytes, precision: str, rgb: np.ndarray) -> bytes:
-    if precision == "float32":
-        return as_float
-    if precision == "int8_weights":
-        return with_int8_weights(as_float)
-    inputs = normalised(rgb, torch.device("cpu")).permute(0, 2, 3, 1).numpy()
-    return quantised(as_float, inputs, float_head=precision == "int8_float_head")
+def _in_precisions(as_float: bytes, wanted: set[str], rgb: np.ndarray) -> dict[str, bytes]:
+    """Return the model in each precision. Int8 twins share the slow calibration."""
+    models = {"float32": as_float}
+    if "int8_weights" in wanted:
+        models["int8_weights"] = with_int8_weights(as_float)
+    if twins := wanted & {"int8", "int8_float_head"}:
+        inputs = normalised(rgb, torch.device("cpu")).permute(0, 2, 3, 1).numpy()
+        ready, ranges = calibrated(as_float, inputs)
+        models |= {each: quantised(ready, ranges, each == "int8_float_head") for each in twins}
+    return models
 
 
 def finished_runs(folder: Path) -> list[Path]:

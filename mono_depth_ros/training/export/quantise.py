@@ -1,5 +1,6 @@
 """Int8 quantisation of a float TFLite file."""
 
+import copy
 import re
 from collections import defaultdict
 
@@ -71,14 +72,20 @@ def with_int8_weights(model: bytes) -> bytes:
     return bytes(tool.quantize().quantized_model)
 
 
-def quantised(model: bytes, inputs: np.ndarray, float_head: bool) -> bytes:
-    """Return the model in int8. A `float_head` spares depth the 256 steps of an int8 output."""
+def calibrated(model: bytes, inputs: np.ndarray) -> tuple[bytes, Ranges]:
+    """Return a float model that is ready for int8, and its activations' ranges."""
     graph = Graph(model)
     equalise(graph, inputs)
     round_weights(graph, inputs)
     ranges = activation_ranges(graph, inputs)
     make_room_for_biases(graph, ranges)
-    tool = quantizer.Quantizer(bytearray(graph.content()), recipe.static_wi8_ai8())
+    return graph.content(), ranges
+
+
+def quantised(model: bytes, ranges: Ranges, float_head: bool) -> bytes:
+    """Return a calibrated model in int8. A `float_head` spares depth an int8 output's 256 steps."""
+    graph = Graph(model)
+    tool = quantizer.Quantizer(bytearray(model), recipe.static_wi8_ai8())
     # Older runtimes and the Edge TPU compiler know only one scale for such a layer's weights.
     tool.add_static_config(
         ".*", TFLOperationName.FULLY_CONNECTED, 8, 8, QuantGranularity.TENSORWISE
@@ -87,5 +94,5 @@ def quantised(model: bytes, inputs: np.ndarray, float_head: bool) -> bytes:
         head = re.escape(graph.tensors[graph.output].name.decode())
         for scope, op in ((head, TFLOperationName.ALL_SUPPORTED), (".*", TFLOperationName.OUTPUT)):
             tool.update_quantization_recipe(scope, op, algorithm_key="no_quantize")
-    result = tool.quantize(ranges).quantized_model
+    result = tool.quantize(copy.deepcopy(ranges)).quantized_model  # it writes into them
     return without_fused_relu(bytes(result))
