@@ -170,6 +170,8 @@ def test_the_camera_is_held_only_while_somebody_reads(rig, tiny_model, make_pict
     camera = Camera(rig)
     assert rig.status("mono_depth: camera").message.startswith("idle")
     assert camera.publisher.get_subscription_count() == 0
+    for part in ("scale", "motion"):  # An idle node blames no sensor.
+        assert rig.status(f"mono_depth: {part}").message == "no frame yet"
 
     restored = rig.listen("restored/image", Image)
     camera.ask(image_message(make_picture(64, 48)), restored)

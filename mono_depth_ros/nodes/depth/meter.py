@@ -14,8 +14,10 @@ from mono_depth_ros.perception.scale.motion.status import MotionStatus
 from mono_depth_ros.perception.scale.placement import Placement
 
 
-def motion_status(motion: MotionStatus | None) -> Status:
+def motion_status(motion: MotionStatus | None, has_frame: bool) -> Status:
     """Never a warning: a vehicle that stands still measures nothing, and that is normal."""
+    if not has_frame:
+        return Status("motion", OK, "no frame yet")
     if motion is None:
         return Status("motion", OK, "not in use: it needs odometry, and motion set to true")
     values: dict[str, object] = {

@@ -100,7 +100,7 @@ class SensorInput:
         message = f"camera pose from {sources.get('camera', 'nowhere')}"
         return Status("pose", OK, message if tf.AVAILABLE else f"{message}; {tf.MISSING}", values)
 
-    def scale_status(self, sensors: Sensors, anchor: AnchorStatus) -> Status:
+    def scale_status(self, sensors: Sensors, anchor: AnchorStatus, has_frame: bool) -> Status:
         values: dict[str, object] = {
             keys.ANCHORED: str(anchor.anchored).lower(),
             keys.SCALE_MEASURED: str(anchor.measured).lower(),
@@ -115,6 +115,8 @@ class SensorInput:
         if anchor.anchored:
             message = f"anchored by {anchor.source}" + (f"; {reason}" if reason else "")
             return Status("scale", WARN if problem else OK, message, values)
+        if not (has_frame or reason):
+            return Status("scale", OK, "no frame yet", values)
         if reason or any(self._subscriptions[kind].publishers for kind in ("range", "points")):
             return Status("scale", WARN, f"not anchored: {reason or 'no usable reading'}", values)
         return Status("scale", OK, "not anchored: the metres are the network's own", values)

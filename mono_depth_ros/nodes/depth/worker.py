@@ -56,8 +56,9 @@ class Worker:
         yield self._camera.status()
         yield self._calibration.status()
         yield self._sensors.pose_status(self._meter.placement)
-        yield self._sensors.scale_status(pipeline.sensors, self._meter.anchor)
-        yield motion_status(self._meter.motion)
+        has_frame = self._meter.placement is not None
+        yield self._sensors.scale_status(pipeline.sensors, self._meter.anchor, has_frame)
+        yield motion_status(self._meter.motion, has_frame)
         yield self._meter.status(self._outputs.wanted())
         yield obstacle_status(self._outputs.scan, self._outputs.autopilot.problem)
 
