@@ -36,11 +36,13 @@ def test_static_is_no_scene(seed):
     assert "static" in blank_reason(with_overlay(rgb, [20]) if seed > 3 else rgb)
 
 
-@pytest.mark.parametrize("blotch", [1, 2, 4, 8])
-def test_night_noise_is_no_scene(blotch):
-    rng = np.random.default_rng(blotch)
+@pytest.mark.parametrize("blotch", [1, 2, 4, 8, 12, 20])
+@pytest.mark.parametrize("level", [20, 45, 65])
+def test_night_noise_is_no_scene(blotch, level):
+    rng = np.random.default_rng([blotch, level])
     blotches = cv2.GaussianBlur(rng.normal(size=SHAPE), (0, 0), blotch)
-    assert "black" in blank_reason(image(rng.normal(20 + 7 * blotches / blotches.std(), 3)))
+    reason = blank_reason(image(rng.normal(level + 7 * blotches / blotches.std(), 3)))
+    assert reason and (level > 20 or "black" in reason)
 
 
 @pytest.mark.parametrize("blotch", [2, 4, 6])

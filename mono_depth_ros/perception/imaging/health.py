@@ -15,7 +15,7 @@ SIZE = (32, 24)
 _HALF, _FINE = (64, 48), (128, 96)
 
 # In grey levels.
-_BLACK, _CLIPPED, _DARK, _NIGHT, _BRIGHT, _WHITE = 5, 8, 30, 50, 225, 250
+_BLACK, _CLIPPED, _DARK, _NIGHT, _GAINED, _BRIGHT, _WHITE = 5, 8, 30, 50, 75, 225, 250
 _MIN_DETAIL = 0.2
 _MAX_NOISE = 1.5  # More detail than this is texture.
 _MIN_EXPOSED = 0.03  # The share of the image that must be neither black nor white.
@@ -28,6 +28,7 @@ _HAZE_OF_BRIGHTNESS, _HAZE_OF_CONTRAST = 0.0036, 0.1  # Haze has less structure 
 # Noise is even, and has no layout: see _evenness and _layout.
 _STATIC_EVENNESS, _STATIC_LAYOUT, _STATIC_TINT = 0.7, 0.16, 0.15
 _NIGHT_EVENNESS, _NIGHT_LAYOUT = 0.76, 0.44
+_BLOTCH_LAYOUT, _BLOTCH_PATCHINESS = 0.65, 0.16
 
 _IS_BLACK = "the frame is black; check the lens cap, the lights and the exposure"
 _IS_WHITE = "the frame is blown out; lower the exposure or the lights"
@@ -70,16 +71,23 @@ def blank_reason(rgb: np.ndarray, blocked: np.ndarray | None = None) -> str:
     if structure < _MIN_STRUCTURE_OF_DETAIL * detail:
         return plain if level < _DARK else _IS_TEXT
 
-    if level < _NIGHT and _layout(grey) < _NIGHT_LAYOUT:
-        if level < _CLIPPED:  # Black has cut off part of the noise, so the rest is not even.
-            return _IS_NOISE
-        coarse_grey = cv2.cvtColor(coarse, cv2.COLOR_RGB2GRAY)
-        if min(_evenness(grey), _evenness(coarse_grey)) > _NIGHT_EVENNESS:
-            return _IS_NOISE
+    if level < _GAINED and _is_night_noise(grey, cv2.cvtColor(coarse, cv2.COLOR_RGB2GRAY), level):
+        return _IS_NOISE
     colourless = max(colour) - min(colour) < _STATIC_TINT * level
     if colourless and _layout(grey) < _STATIC_LAYOUT and _evenness(grey) > _STATIC_EVENNESS:
         return _IS_STATIC
     return ""
+
+
+def _is_night_noise(grey: np.ndarray, coarse: np.ndarray, level: float) -> bool:
+    layout = _layout(grey)
+    dark = level < _NIGHT and layout < _NIGHT_LAYOUT
+    if dark and level < _CLIPPED:  # Black has cut off part of the noise, so the rest is not even.
+        return True
+    if layout > _BLOTCH_LAYOUT or min(_evenness(grey), _evenness(coarse)) < _NIGHT_EVENNESS:
+        return False
+    # Brighter noise, or large blotches, look like leaves in the shade. But leaves have gaps.
+    return dark or _patchiness(grey) < _BLOTCH_PATCHINESS
 
 
 def _high_pass(image: np.ndarray) -> np.ndarray:
@@ -96,6 +104,12 @@ def _evenness(grey: np.ndarray) -> float:
     """Mean over RMS of the local contrast: 0.8 for noise, and less where there are edges."""
     mean, deviation = cv2.meanStdDev(np.abs(_high_pass(grey)[1:-1, 1:-1]))
     return mean.item() / max(np.hypot(mean, deviation).item(), 1e-6)
+
+
+def _patchiness(grey: np.ndarray) -> float:
+    """How much the local contrast varies over 4x3 blocks, as a share of its mean."""
+    blocks = cv2.resize(np.abs(_high_pass(grey)[1:-1, 1:-1]), (4, 3), interpolation=cv2.INTER_AREA)
+    return float(blocks.std() / max(blocks.mean(), 1e-6))
 
 
 def _layout(grey: np.ndarray) -> float:
