@@ -9,6 +9,7 @@ import yaml
 
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.perception.facts import ModelFacts
+from mono_depth_ros.training.data.pasting import THINNEST_POLE
 from mono_depth_ros.training.data.samples import FOCAL_EXPONENT, REFERENCE_FOCAL
 from mono_depth_ros.training.losses import LOG_ERROR, OPEN_WATER, VOID
 from mono_depth_ros.training.networks.network import MEAN, STD, Architecture
@@ -33,6 +34,7 @@ class Recipe:
     spliced_share: float = 0.0
     widened_share: float = 0.0
     pasted_share: float = 0.0
+    thickest_pole: float = 0.16
     silted_share: float = 0.0
     outline_weight: float = 1.0
     scenes: dict[str, int] = field(default_factory=dict)
@@ -52,6 +54,8 @@ class Recipe:
             raise InputError("keep `learning_rate` and the shares in 0..1, and `seed` from 0")
         if not self.outline_weight >= 1:
             raise InputError("`outline_weight` takes a number from 1 up")
+        if not THINNEST_POLE <= self.thickest_pole <= 1:
+            raise InputError(f"`thickest_pole` takes metres from {THINNEST_POLE} to 1")
         if self.keep_statistics not in (False, True) or (self.keep_statistics and not self.start):
             raise InputError("`keep_statistics` takes true or false, and true needs a `start`")
         if not self.exports or not set(self.exports.values()) <= set(PRECISIONS):

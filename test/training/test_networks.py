@@ -56,6 +56,7 @@ def test_each_shipped_model_has_its_recipe_and_card(name):
         ("step: 3", "'step'"),
         ("steps: 0", "above 0"),
         ("exports: {a: int4}", "float32"),
+        ("thickest_pole: 16", "metres from 0.02"),
         ("format: 2", "upgrade"),
         ("keep_statistics: true", "needs a `start`"),
         ("facts: {void: sky}", "far or unknown"),

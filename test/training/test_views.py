@@ -68,7 +68,7 @@ def test_water_changes_the_picture_and_keeps_the_shape():
 def test_a_pasted_pole_shows_where_it_is_near_and_stays_behind_what_is_nearer(seed):
     rgb, depth = wall().rgb, np.full((192, 256), 30, np.float32)
     depth[150:] = 0.3
-    pasted, metres = paste_obstacles(rgb, depth, FX, np.random.default_rng(seed))
+    pasted, metres = paste_obstacles(rgb, depth, FX, np.random.default_rng(seed), 0.16)
     pole = metres != depth
     assert not pole[150:].any() and (metres[pole] <= 5).all()
     assert (pasted[pole] != rgb[pole]).any(1).sum() >= 0.95 * pole.sum()
@@ -76,7 +76,9 @@ def test_a_pasted_pole_shows_where_it_is_near_and_stays_behind_what_is_nearer(se
 
 def test_some_of_what_is_pasted_lies_flat():
     rgb, depth = wall().rgb, np.full((192, 256), 30, np.float32)
-    results = [paste_obstacles(rgb, depth, FX, np.random.default_rng(seed)) for seed in range(40)]
+    results = [
+        paste_obstacles(rgb, depth, FX, np.random.default_rng(seed), 0.16) for seed in range(40)
+    ]
     flat = [(pasted != rgb).any() and (metres == depth).all() for pasted, metres in results]
     assert 2 < sum(flat) < 20
 

@@ -135,7 +135,9 @@ def random_example(
     example = look(sample, rng, shape, widened)
     if rng.random() < recipe.pasted_share and not sample.rendered:
         before = example.depth * example.gain
-        example.rgb, metres = paste_obstacles(example.rgb, before, example.focal, rng, cutouts)
+        example.rgb, metres = paste_obstacles(
+            example.rgb, before, example.focal, rng, recipe.thickest_pole, cutouts
+        )
         example.covered = np.isfinite(metres) & (metres != before)
         example.depth = metres / example.gain
     if source.endswith(WATER):

@@ -12,7 +12,7 @@ import numpy as np
 from mono_depth_ros.rendering.noise import log_uniform
 from mono_depth_ros.training.data.samples import Sample
 
-POLE_DIAMETERS = (0.02, 0.4)  # metres
+THINNEST_POLE = 0.02  # metres
 POLE_DISTANCES = (0.35, 5.0)  # metres
 THINNEST = 2.0  # pixels
 LEAN = 0.05  # the standard deviation of a pole's slope from upright
@@ -31,6 +31,7 @@ def paste_obstacles(
     depth: np.ndarray,
     focal: float,
     rng: np.random.Generator,
+    thickest_pole: float,
     cutouts: Sequence[Sample] = (),
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return copies with one to three cutouts, poles or stripes."""
@@ -40,7 +41,7 @@ def paste_obstacles(
             paste_cutout(rgb, depth, focal, cutouts[int(rng.integers(len(cutouts)))], rng)
             continue
         distance = log_uniform(rng, *POLE_DISTANCES)
-        width = max(focal * log_uniform(rng, *POLE_DIAMETERS) / distance, THINNEST)
+        width = max(focal * log_uniform(rng, THINNEST_POLE, thickest_pole) / distance, THINNEST)
         column = rng.uniform(0, rgb.shape[1])
         if rng.random() < STRIPE_SHARE:
             _paint_stripe(rgb, depth, column, width, rng)
