@@ -8,6 +8,7 @@ from datetime import timedelta
 from functools import cache, partial
 
 import torch
+from timm.layers import Attention
 from torch import Tensor, distributed, nn
 
 _alone = ContextVar("alone", default=False)
@@ -84,9 +85,14 @@ def _in_float32(layer: nn.Module, x: Tensor) -> Tensor:
         return type(layer).forward(layer, x.float()).to(x.dtype)
 
 
-def avoid_slow_kernels(network: nn.Module) -> None:
-    """Keep strided depthwise and transposed convolutions in float32: in bfloat16 they crawl."""
+def avoid_slow_kernels(network: nn.Module, device: torch.device) -> None:
+    """Keep strided depthwise and transposed convolutions in float32: in bfloat16 they crawl.
+
+    So does a CPU's fused attention, which plain matrix products then replace.
+    """
     for layer in network.modules():
+        if isinstance(layer, Attention) and device.type == "cpu":
+            layer.fused_attn = fast_type(device) != torch.bfloat16  # type: ignore[misc]
         strided = isinstance(layer, nn.Conv2d) and layer.groups > 1 and layer.stride[0] > 1
         if strided or isinstance(layer, nn.ConvTranspose2d):
             layer.forward = partial(_in_float32, layer)

@@ -58,7 +58,7 @@ class Run:
         torch.manual_seed(recipe.seed)
         self.network = first_network(recipe)
         self.network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        avoid_slow_kernels(self.network)
+        avoid_slow_kernels(self.network, device)
         self._training_mode()
         self._optimiser = Optimiser(self.network, recipe.learning_rate, recipe.steps, 0.05)
         self.step = 0

@@ -11,7 +11,7 @@ from tqdm import tqdm
 from mono_depth_ros.errors import InputError
 from mono_depth_ros.training.data.cache import Arrays, cached, checksum
 from mono_depth_ros.training.data.samples import MODEL_EDGES, REFERENCE_FOCAL, Sample
-from mono_depth_ros.training.hardware import half_precision
+from mono_depth_ros.training.hardware import avoid_slow_kernels, half_precision
 from mono_depth_ros.training.losses import LOG_DEPTH, VOID
 from mono_depth_ros.training.networks.network import HINT_CHANNELS, normalised
 from mono_depth_ros.training.networks.weights import load_weights, weights_checksum
@@ -55,6 +55,7 @@ class Teacher:
         if recipe.network.decoder != "pyramid":
             raise InputError(f"The teacher {name} has no pyramid decoder. Set `teacher` to large")
         self._network, self._shape = network.to(device), recipe.network.input
+        avoid_slow_kernels(network, device)
         self._cache, self._device = cache / f"labels_{weights_checksum(name)}", device
 
     def label(
