@@ -90,6 +90,19 @@ def test_one_light_decoder_starts_from_the_other_and_no_third_does():
         first_network(Recipe(Architecture("v4"), start="light_pretrained"))
 
 
+def test_a_light_network_starts_at_another_size_with_the_same_view_of_the_whole_image():
+    larger = Architecture("v4", "light", input=(192, 256), output=(96, 128))
+    network = first_network(Recipe(larger, start="light_pretrained")).eval()
+    start = load_weights("light_pretrained")[0]
+    assert network(torch.randn(1, 3, 192, 256))[0].shape == (1, 3, 96, 128)
+    assert network.decoder.head.weight.equal(start.decoder.head.weight)
+    cell = torch.randn(1, 128, 1, 1, generator=torch.Generator().manual_seed(0))
+    before = start.decoder.context(cell.expand(-1, -1, 3, 4))
+    after = network.decoder.context(cell.expand(-1, -1, 6, 8))
+    expected = torch.nn.functional.interpolate(before, (6, 8), mode="bilinear")
+    torch.testing.assert_close(after, expected, atol=1e-3, rtol=1e-3)
+
+
 def test_merged_adapters_compute_the_same_and_the_backbone_never_learns():
     network = DepthNetwork(Architecture("dinov2", "pyramid", (32, 64), (16, 32), pretrained=False))
     images = torch.randn(2, 3, 32, 64)

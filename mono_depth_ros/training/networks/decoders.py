@@ -3,6 +3,8 @@
 Each returns its output maps and its features at 1/16, where the teacher's features are matched.
 """
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -92,6 +94,19 @@ class Context(nn.Module):
         cells = F.relu(self.squeeze(x)).permute(0, 2, 3, 1)
         mixed = self.mix(cells.flatten(1)).reshape(cells.shape)
         return x + self.expand(mixed.permute(0, 3, 1, 2))
+
+    def resize(self, old: tuple[int, int], new: tuple[int, int]) -> None:
+        """Stretch the weights that belong to each cell over a map of another size."""
+
+        def stretched(weights: Tensor) -> Tensor:
+            maps = weights.reshape(-1, *old, 64).permute(0, 3, 1, 2)
+            return F.interpolate(maps, new, mode="bilinear").permute(0, 2, 3, 1).flatten(1)
+
+        gather, scatter = (self.mix.get_parameter(f"{layer}.weight") for layer in (0, 2))
+        bias = self.mix.get_parameter("2.bias")
+        gather.data = stretched(gather.data) * math.prod(old) / math.prod(new)
+        scatter.data = stretched(scatter.data.T).T
+        bias.data = stretched(bias.data)[0]
 
 
 class Refinement(nn.Module):

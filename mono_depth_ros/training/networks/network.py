@@ -67,6 +67,11 @@ class Architecture:
         return 1 if self.decoder in PAPER_BLOCKS else 4 if self.decoder == "pyramid" else 3
 
     @property
+    def deepest(self) -> tuple[int, int]:
+        """The size of a convolutional encoder's last map."""
+        return self.input[0] // 32, self.input[1] // 32
+
+    @property
     def borrows_backbone(self) -> bool:
         """Whether the encoder is a published one that never changes, and so is not stored."""
         return self.decoder == "pyramid" and self.pretrained
@@ -80,10 +85,9 @@ def _parts(shape: Architecture) -> tuple[Any, Any]:
         tokens = TokenEncoder(shape.input, shape.pretrained)
         return tokens, TokenDecoder(tokens.width, tokens.grid)
     encoder = Encoder(shape.encoder, shape.pretrained, stage_ends=shape.decoder in LIGHT_DECODERS)
-    channels, rows = encoder.channels, shape.input[0] // 32
+    channels, (rows, columns) = encoder.channels, shape.deepest
     if shape.decoder in LIGHT_DECODERS:
-        cells = rows * shape.input[1] // 32
-        return encoder, LIGHT_DECODERS[shape.decoder](channels, cells, shape.maps)
+        return encoder, LIGHT_DECODERS[shape.decoder](channels, rows * columns, shape.maps)
     blocks = (shape.output[0] // rows).bit_length() - 1
     return encoder, PaperDecoder(shape.decoder, channels, shape.width, blocks, shape.maps)
 

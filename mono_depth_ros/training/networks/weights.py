@@ -72,7 +72,7 @@ def load_weights(name: str | Path) -> tuple[DepthNetwork, Recipe]:
 def first_network(recipe: Recipe) -> DepthNetwork:
     """Return the network that a run begins with: a new one, or that of the recipe's `start`.
 
-    The two light decoders can start from each other, and keep the layers that they share.
+    The two light decoders can start from each other at any size, and keep the layers they share.
     """
     if not recipe.start:
         return DepthNetwork(recipe.network)
@@ -81,10 +81,14 @@ def first_network(recipe: Recipe) -> DepthNetwork:
     if old == new:
         return start
     both_light = old.decoder in LIGHT_DECODERS and new.decoder in LIGHT_DECODERS
-    if not both_light or dataclasses.replace(old, decoder=new.decoder, output=new.output) != new:
+    resized = dataclasses.replace(old, decoder=new.decoder, input=new.input, output=new.output)
+    if not both_light or resized != new:
         raise InputError(f"{recipe.start} is {old}. Set `network` to that")
     network = DepthNetwork(dataclasses.replace(new, pretrained=False))
-    shared = {k: v for k, v in start.state_dict().items() if not k.startswith("decoder.head.")}
+    start.decoder.context.resize(old.deepest, new.deepest)
+    shared = start.state_dict()
+    if old.decoder != new.decoder:
+        shared = {k: v for k, v in shared.items() if not k.startswith("decoder.head.")}
     network.load_state_dict(shared, strict=False)
     return network
 
