@@ -88,13 +88,12 @@ class VideoWriter:
         """`period` is the usual time between frames. The first frame sets the size of all."""
         if self._stream is None:
             rate = Fraction(1 / period).limit_denominator(1001) or 1
-            stream = self._stream = self._container.add_stream("libx264", rate, options=_X264)
-            stream.height, stream.width = rgb.shape[:2]
+            self._stream = self._container.add_stream("libx264", rate, options=_X264)
+            codec = self._stream.codec_context
+            codec.height, codec.width = rgb.shape[:2]
             # Every player knows 4:2:0, but it needs an even size.
-            stream.pix_fmt = "yuv444p" if stream.width % 2 or stream.height % 2 else "yuv420p"
-            stream.codec_context.time_base = _TICK
-            stream.codec_context.colorspace = _BT601
-            stream.codec_context.color_range = _LIMITED_RANGE
+            codec.pix_fmt = "yuv444p" if codec.width % 2 or codec.height % 2 else "yuv420p"
+            codec.time_base, codec.colorspace, codec.color_range = _TICK, _BT601, _LIMITED_RANGE
         frame = _av().VideoFrame.from_ndarray(np.ascontiguousarray(rgb), format="rgb24")
         self._tick = max(round(stamp / _TICK), self._tick + 1)
         frame.pts, frame.time_base = self._tick, _TICK
@@ -174,7 +173,9 @@ def _opened(path: Path) -> Iterator[Any]:
         # A playlist may pass for a video, and must not make FFmpeg open the addresses in it.
         # Given as plain `options`, this crashes PyAV 15 on files whose streams begin late.
         local = {"protocol_whitelist": "file"}
-        container = av.open(str(path.absolute()), container_options=local, metadata_errors="ignore")
+        # Before version 19, which needs Python 3.11, PyAV refuses tags that are not UTF-8.
+        tags = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+        container = av.open(str(path.absolute()), container_options=local, **tags)
     except av.FFmpegError as error:
         raise InputError(
             f"{path} does not open as a video ({error.strerror}). Copy it again from its source; "

@@ -24,8 +24,8 @@ def view(number):
 def record(path, stamps, codec="libx264", container=None, aspect=None, rotation=0):
     with av.open(str(path), "w", container) as file:
         stream = file.add_stream(codec, 25, options={"g": "10", "threads": "1", "qmax": "3"})
-        stream.width, stream.height = 128, 96
-        stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        stream.codec_context.width, stream.codec_context.height = 128, 96
+        stream.codec_context.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
         if aspect:
             stream.codec_context.sample_aspect_ratio = aspect
         if rotation:
@@ -62,6 +62,14 @@ def test_a_sound_video_gives_every_frame_and_no_warning(tmp_path, name, codec, c
     assert [still.number for still in stills] == list(range(count_frames(path))) and not warnings
     assert [still.stamp for still in stills] == pytest.approx(np.arange(12) / 25, abs=1e-3)
     assert cv2.PSNR(stills[7].picture.rgb(), view(7)) > 22
+
+
+def test_a_tag_that_is_not_utf8_is_no_fault(tmp_path):
+    path = record(tmp_path / "a.avi", np.arange(3) / 25, "mjpeg")
+    assert b"Lavf" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"Lavf", "café".encode("latin-1")))
+    frames, warnings = read(path)
+    assert len(frames) == 3 and warnings == []
 
 
 def test_a_variable_rate_keeps_its_times_through_restore(tmp_path):
