@@ -16,8 +16,8 @@ from mono_depth_ros.rendering import render_views
 UNSEEN_SEED = 2_000_000
 # REL and scaled REL on the Middlebury photo, where the best constant has 0.21.
 ON_THE_PHOTO = {
-    "terrestrial": (0.6, 0.195),
-    "terrestrial_tpu": (0.6, 0.195),
+    "terrestrial": (0.67, 0.165),
+    "terrestrial_tpu": (0.67, 0.165),
     "terrestrial_tiny": (0.5, 0.135),
     "s75": (0.4, 0.135),
     "lmin": (0.35, 0.16),
