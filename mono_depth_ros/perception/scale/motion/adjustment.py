@@ -18,6 +18,8 @@ _KNOWN = 0.15  # A depth with a smaller relative sigma can check the odometry.
 _CAUCHY = 2.0  # An observation counts half at this many standard deviations.
 _POSE_CAUCHY = 4.0  # The same for the odometry.
 _GUESS_SIGMA = 1.5  # Of an inverse depth that only the network has given, relative to itself.
+# In 1/m. Without parallax the guesses can drift to the horizon, and must not hold points there.
+_MIN_GUESS_SIGMA = 0.01
 _MIN_DEPTH_RATIO = 0.05
 _PIN = 1e4  # The weight that holds the log scale still during a step.
 
@@ -111,7 +113,7 @@ def adjust(
         measured = by_point[:, 6].sum(axis=0) + kept
 
         guess = points.guess * max(inverse_depth.sum() / points.guess.sum(), 1e-2)
-        guessed = (_GUESS_SIGMA * (guess + guess.mean()) / 2) ** -2
+        guessed = np.maximum(_GUESS_SIGMA * (guess + guess.mean()) / 2, _MIN_GUESS_SIGMA) ** -2
         point_hessian = measured + guessed
         point_gradient = (
             by_point[:, 7].sum(axis=0)
