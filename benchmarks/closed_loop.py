@@ -29,6 +29,7 @@ SIZE, FOV, STEP = (160, 120), 80, 0.2  # Pixels, degrees, and seconds between tw
 RADIUS, ALTITUDE = 0.25, 1.2  # Metres.
 SPEED, ACCELERATION, TURN_RATE = 1.0, 2.0, math.radians(60)
 CLIMB, CLIMB_SECONDS = 0.5, 1.6  # Each run begins with the last part of a take-off.
+BOB_SECONDS = 2.0  # Up and down once.
 DISTANCES, ARRIVED, SECONDS = (4.0, 7.0), 0.7, 25.0
 DETOUR = 1.3  # The way round keeps within this many times the straight distance.
 MARGIN, COMFORT = CP_DIST + 0.1, CP_DIST + 0.35  # What the pilot must keep, and likes to.
@@ -129,7 +130,7 @@ class Run:
     path: list = dataclasses.field(default_factory=list)
 
 
-def fly(course, pipeline, tally, rng, true_depth):
+def fly(course, pipeline, tally, rng, true_depth, bob):
     scene, run, px4 = course.scene, Run(course), CollisionPrevention()
     camera, exact = Camera.from_fov(*SIZE, FOV), Obstacles()
     xy, speed, poses, seed = course.start.copy(), 0.0, [], rng.integers(2**30)
@@ -138,7 +139,8 @@ def fly(course, pipeline, tally, rng, true_depth):
     for number in range(round(SECONDS / STEP)):
         stamp = number * STEP
         climbing = max(1 - stamp / CLIMB_SECONDS, 0)
-        body = Pose.from_degrees(0, 0, math.degrees(yaw), course.point(xy, CLIMB * climbing))
+        lower = CLIMB * climbing or bob * math.sin(math.tau * (CLIMB_SECONDS - stamp) / BOB_SECONDS)
+        body = Pose.from_degrees(0, 0, math.degrees(yaw), course.point(xy, lower))
         run.path.append(xy.copy())
         if scene.clearance(body.translation) < RADIUS:
             return dataclasses.replace(run, outcome="collision")
@@ -199,6 +201,7 @@ def main():
     parser.add_argument("--model", default="terrestrial", help="for rooms and woods")
     parser.add_argument("--water-model", default="underwater", help="for the harbour")
     parser.add_argument("--true-depth", action="store_true", help="in place of the camera's")
+    parser.add_argument("--bob", type=float, default=0.0, help="metres up and down, for parallax")
     parser.add_argument("--picture", type=Path, help="a PNG of the first five runs in each place")
     args = parser.parse_args()
 
@@ -209,7 +212,7 @@ def main():
         outcomes, tally, strip = collections.Counter(), SectorTally(), []
         for seed in range(args.seed, args.seed + len(range(index, args.runs, len(PLACES)))):
             rng = np.random.default_rng(seed)
-            run = fly(Course(place, seed), pipeline, tally, rng, args.true_depth)
+            run = fly(Course(place, seed), pipeline, tally, rng, args.true_depth, args.bob)
             outcomes[run.outcome] += 1
             strip.append(tile(run, place))
         shares = (f"{share or 0:.1%}" for share in (tally.missed, tally.blocked))
