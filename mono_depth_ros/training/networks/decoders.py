@@ -11,6 +11,7 @@ from torch.nn import functional as F
 
 PAPER_BLOCKS = ("TDSConv2D", "TConv2D", "UpDSConv2D", "UpConv2D", "NNConv5")
 BILINEAR_TAPS = (0.25, 0.75, 0.75, 0.25)
+CONTEXT_CHANNELS = 64
 
 
 def conv(inputs: int, outputs: int, kernel: int = 1, groups: int = 1) -> nn.Sequential:
@@ -86,9 +87,10 @@ class Context(nn.Module):
 
     def __init__(self, channels: int, cells: int) -> None:
         super().__init__()
-        self.squeeze = conv(channels, 64)
-        self.mix = nn.Sequential(nn.Linear(64 * cells, 128), nn.ReLU(), nn.Linear(128, 64 * cells))
-        self.expand = conv(64, channels)
+        values = CONTEXT_CHANNELS * cells
+        self.squeeze = conv(channels, CONTEXT_CHANNELS)
+        self.mix = nn.Sequential(nn.Linear(values, 128), nn.ReLU(), nn.Linear(128, values))
+        self.expand = conv(CONTEXT_CHANNELS, channels)
 
     def forward(self, x: Tensor) -> Tensor:
         cells = F.relu(self.squeeze(x)).permute(0, 2, 3, 1)
@@ -99,7 +101,7 @@ class Context(nn.Module):
         """Stretch the weights that belong to each cell over a map of another size."""
 
         def stretched(weights: Tensor) -> Tensor:
-            maps = weights.reshape(-1, *old, 64).permute(0, 3, 1, 2)
+            maps = weights.reshape(-1, *old, CONTEXT_CHANNELS).permute(0, 3, 1, 2)
             return F.interpolate(maps, new, mode="bilinear").permute(0, 2, 3, 1).flatten(1)
 
         gather, scatter = (self.mix.get_parameter(f"{layer}.weight") for layer in (0, 2))
